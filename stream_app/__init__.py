@@ -1,0 +1,1 @@
+"""Online prediction of a graph's vertex labels."""

@@ -1,0 +1,72 @@
+"""Parse the command line, run one command, and turn its failure into a message and an exit status."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+from stream_app.errors import SpinestreamError, printable
+
+# Each command is the module of that name, with a docstring, an EXAMPLE, add_arguments(parser) and run(args).
+COMMANDS: dict[str, str] = {
+}
+GRAPH_COMMANDS: dict[str, str] = {
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `spinestream`."""
+    args = _parser().parse_args(argv)
+    try:
+        status = args.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains
+        return 128 + signal.SIGPIPE
+    except SpinestreamError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    return status or 0
+
+
+def _fail(message: str) -> int:
+    print("spinestream:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    return 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="spinestream",
+        description="Predict the labels of a graph's vertices as queries, labels and graph changes stream in.",
+        epilog="example: spinestream demo",
+    )
+    parser.add_argument("--version", action="version", version=f"spinestream {version('spinestream')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    _add_commands(commands, COMMANDS)
+    about = "Inspect a graph, or build, cluster and compare graphs from points."
+    graph = commands.add_parser(
+        "graph", help=about, description=about, epilog="example: spinestream graph inspect edges.csv"
+    )
+    _add_commands(graph.add_subparsers(title="commands", metavar="COMMAND", required=True), GRAPH_COMMANDS)
+    return parser
+
+
+def _add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]", modules: Mapping[str, str]) -> None:
+    for name, module_name in modules.items():
+        module = import_module(f"stream_app.cli.{module_name}")
+        about = module.__doc__ or ""
+        parser = commands.add_parser(
+            name,
+            help=about.partition("\n")[0],
+            description=about,
+            epilog=f"example:\n  {module.EXAMPLE}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(parser)
+        parser.set_defaults(run=module.run)

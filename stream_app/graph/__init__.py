@@ -1,0 +1,1 @@
+"""Graphs: storage, the spine, Laplacian solves, generators and construction from points."""

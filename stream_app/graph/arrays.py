@@ -1,0 +1,28 @@
+"""Array types, and the way loops over them are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.float64]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a loop on first use and keep it on disk. It releases the GIL, and divides by zero as numpy does."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def grown(array: _Array, rows: int, fill: float = 0) -> _Array:
+    """Return the array if it has that many rows, or else a copy with room to spare."""
+    if len(array) >= rows:
+        return array
+    larger = np.full((max(rows, len(array) * 3 // 2 + 16), *array.shape[1:]), fill, array.dtype)
+    larger[: len(array)] = array
+    return cast(_Array, larger)

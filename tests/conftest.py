@@ -1,0 +1,54 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from stream_app.cli.main import main
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-services", action="store_true", help="fail, not skip, without Kafka or Chromium")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if skipped := terminalreporter.stats.get("skipped"):
+        terminalreporter.section(f"{len(skipped)} TESTS DID NOT RUN", sep="!", yellow=True, bold=True)
+        for report in skipped:
+            terminalreporter.line(f"{report.nodeid}: {report.longrepr[2]}")
+
+
+@pytest.fixture(scope="session")
+def unavailable(pytestconfig):
+    """Call with the reason why a service cannot be had."""
+    return pytest.fail if pytestconfig.getoption("--require-services") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real graphs, which the project may not ship."""
+    path = Path(os.environ.get("SPINESTREAM_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not path.is_dir():
+        pytest.skip("the real graphs are absent; set SPINESTREAM_DATA to their folder")
+    return path
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run a command in this process, and return its status, out and err."""
+
+    def run(*args):
+        try:
+            status = main([str(arg) for arg in args])
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capfd.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run

@@ -1,0 +1,31 @@
+"""Timing, and the line that a measurement prints."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+DATA = Path(os.environ.get("SPINESTREAM_DATA", Path(__file__).parents[3] / "shared" / "data"))
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The least wall time of some runs."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def ratio(
+    what: str, ours: float, baseline: float, unit: str, at_most: float | None = None, at_least: float | None = None
+) -> None:
+    """Print our figure beside its baseline, and whether their ratio meets the target."""
+    value = ours / baseline
+    verdict = ""
+    if at_most is not None:
+        verdict = f"; target at most {at_most:.4g}: {'met' if value <= at_most else 'MISSED'}"
+    if at_least is not None:
+        verdict = f"; target at least {at_least:.4g}: {'met' if value >= at_least else 'MISSED'}"
+    print(f"{what}: {ours:,.6g} against {baseline:,.6g} {unit}, ratio {value:.3g}{verdict}", flush=True)
