@@ -34,7 +34,7 @@ class ClassScore(Struct):
 
 
 class Mistakes(Struct, tag_field="type", tag="mistakes", kw_only=True):
-    """One learner's totals on one graph. `id` is that of the report which asked for them."""
+    """One learner's totals on one graph, and that graph's size. `id` is that of the report which asked for them."""
 
     graph: str
     learner: str
@@ -46,6 +46,9 @@ class Mistakes(Struct, tag_field="type", tag="mistakes", kw_only=True):
     window_trials: int
     window_mistakes: int
     classes: list[ClassScore]
+    vertices: int
+    edges: int
+    components: int
     applied: int
 
 
