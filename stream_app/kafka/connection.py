@@ -1,0 +1,132 @@
+"""How to reach a cluster, and why it cannot be reached."""
+
+import asyncio
+import logging
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from aiokafka import errors
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.protocol.metadata import MetadataRequest
+
+from stream_app.errors import SpinestreamError, brief
+
+CHECK_SECONDS = 5
+
+# At DEBUG this logger prints every request, and a SASL request holds the password.
+logging.getLogger("aiokafka.conn").setLevel(logging.WARNING)
+
+
+class BrokerError(SpinestreamError):
+    """Kafka cannot be reached, refuses a request, or is not set up as it must be."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    """A cluster, the way in, and the prefix of the topics on it. `broker` is HOST:PORT, or several with commas."""
+
+    broker: str
+    prefix: str = "spinestream"
+    ssl_context: ssl.SSLContext | None = None
+    sasl_mechanism: str | None = None
+    sasl_username: str | None = None
+    sasl_password: str | None = field(default=None, repr=False)
+
+    def client_options(self) -> dict[str, Any]:
+        """Return the keyword arguments that any aiokafka client needs."""
+        return {"bootstrap_servers": self.broker.split(","), **self._security()}
+
+    async def check(self) -> None:
+        """Log in, and reach a broker at the address it advertises, or raise `BrokerError` within seconds."""
+        advertised = await self._ask_any([(host, port) for host, port, _ in collect_hosts(self.broker, False)])
+        try:
+            await self._ask_any(advertised)
+        except BrokerError as error:
+            raise BrokerError(
+                f"Kafka at {self.broker} sends its clients to another address (its advertised.listeners), and {error}"
+            ) from error
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn a client's failure into a `BrokerError`."""
+        try:
+            yield
+        except (errors.TopicAuthorizationFailedError, errors.GroupAuthorizationFailedError) as error:
+            raise BrokerError(
+                f"Kafka at {self.broker} refused access ({error}); `spinestream topics` lists the rights needed"
+            ) from error
+        except (errors.KafkaError, TimeoutError) as error:
+            raise BrokerError(f"Kafka at {self.broker} failed: {brief(str(error) or 'no answer', 300)}") from error
+
+    def _security(self) -> dict[str, Any]:
+        transport = "SSL" if self.ssl_context else "PLAINTEXT"
+        options = {"client_id": "spinestream", "security_protocol": transport, "ssl_context": self.ssl_context}
+        if self.sasl_mechanism:
+            options |= {
+                "security_protocol": f"SASL_{transport}",
+                "sasl_mechanism": self.sasl_mechanism,
+                "sasl_plain_username": self.sasl_username,
+                "sasl_plain_password": self.sasl_password,
+            }
+        return options
+
+    async def _ask_any(self, addresses: list[tuple[str, int]]) -> list[tuple[str, int]]:
+        """Return the cluster's brokers, from the first of `addresses` to answer."""
+        attempts = [asyncio.create_task(self._ask(host, port)) for host, port in addresses]
+        failures = []
+        try:
+            for attempt in asyncio.as_completed(attempts):
+                try:
+                    return await attempt
+                except BrokerError as error:
+                    failures.append(str(error))
+        finally:
+            for task in attempts:
+                task.cancel()
+            await asyncio.gather(*attempts, return_exceptions=True)
+        raise BrokerError("\n".join(failures) or "it names no broker that is up")
+
+    async def _ask(self, host: str, port: int) -> list[tuple[str, int]]:
+        try:
+            async with asyncio.timeout(CHECK_SECONDS):
+                link = await create_conn(host, port, **self._security())
+                try:
+                    metadata = await link.send(MetadataRequest([]))
+                finally:
+                    link.close()
+        except (errors.KafkaError, OSError, UnicodeError) as error:
+            raise BrokerError(f"cannot connect to Kafka at {host}:{port}: {self._diagnose(error)}") from error
+        return [(broker[1], broker[2]) for broker in metadata.brokers]
+
+    def _diagnose(self, error: Exception) -> str:
+        match error:
+            case ConnectionRefusedError():
+                return "nothing listens there; start a broker, or pass --broker HOST:PORT"
+            case socket.gaierror() | UnicodeError():
+                return "that host name is unknown; check --broker"
+            case TimeoutError():
+                return f"no answer in {CHECK_SECONDS} s; check --broker, and that the port is a Kafka listener"
+            case ssl.SSLCertVerificationError():
+                return (
+                    f"its certificate is not trusted ({error.verify_message.rstrip('.')}); "
+                    "pass --tls-ca FILE, and use a host name that the certificate lists"
+                )
+            case errors.SaslAuthenticationFailed():
+                return f"it refused the password of user {self.sasl_username} ({self.sasl_mechanism})"
+            case errors.UnsupportedSaslMechanismError():
+                return f"it does not offer {self.sasl_mechanism}; pass another --sasl-mechanism"
+            case errors.IllegalSaslStateError():
+                return "that listener does not use SASL; leave out the --sasl flags"
+            case errors.KafkaConnectionError() | ConnectionError() | ssl.SSLError():
+                return f"it closed the connection; {self._mismatch()}"
+        return brief(str(error), 300)
+
+    def _mismatch(self) -> str:
+        login = "" if self.sasl_mechanism else ", or a login (--sasl-username)"
+        if self.ssl_context:
+            return f"the listener may not use TLS, or may need a client certificate (--tls-cert){login}"
+        return f"the listener may need TLS (--tls){login}"

@@ -1,0 +1,153 @@
+"""The topics under a prefix: their names and settings, and making sure that a cluster has them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from aiokafka import errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+
+from stream_app.kafka.connection import BrokerError, Connection
+
+DEFAULT_PARTITIONS = 4
+POLICY = "cleanup.policy"
+
+# The internal topics, by the end of their names, and the settings that they are created with.
+JOURNAL = "journal"
+INTERNAL: dict[str, dict[str, str]] = {
+    JOURNAL: {POLICY: "delete"},
+    "state-changelog": {POLICY: "compact", "segment.bytes": str(64 << 20), "segment.ms": "600000"},
+}
+
+_SETTLE_SECONDS = 20
+
+
+class Topics:
+    """The names that one deployment uses."""
+
+    def __init__(self, prefix: str) -> None:
+        self.queries = f"{prefix}.queries"
+        self.labels = f"{prefix}.labels"
+        self.graph_updates = f"{prefix}.graph-updates"
+        self.events = f"{prefix}.events"
+        self.inputs = (self.queries, self.labels, self.graph_updates, self.events)
+        self.predictions = f"{prefix}.predictions"
+        self.mistakes = f"{prefix}.mistakes"
+        self.spines = f"{prefix}.spines"
+        self.rejected = f"{prefix}.rejected"
+        self.outputs = (self.predictions, self.mistakes, self.spines, self.rejected)
+        self.journal = f"{prefix}.{JOURNAL}"
+        self.changelogs = tuple(f"{prefix}.{name}" for name in INTERNAL if name != JOURNAL)
+        self.group = f"{prefix}.workers"
+        # Every topic's settings. Events are keyed by graph, so compaction would drop all but each graph's last.
+        self.settings = {name: {POLICY: "delete"} for name in (*self.inputs, *self.outputs)}
+        self.settings |= {f"{prefix}.{name}": settings for name, settings in INTERNAL.items()}
+
+
+@dataclass(frozen=True)
+class Found:
+    """A topic as the cluster has it. `policy` is None without the right to read its settings."""
+
+    partitions: int
+    policy: str | None
+
+
+async def ensure(connection: Connection, create: bool = True, partitions: int = DEFAULT_PARTITIONS) -> int:
+    """Check every topic, after creating those missing if `create`. Return the journal's partition count."""
+    topics = Topics(connection.prefix)
+    found = await survey(connection, topics.settings, create, partitions)
+    if wrong := faults(topics, found):
+        raise BrokerError("\n".join(wrong))
+    return found[topics.journal].partitions
+
+
+async def survey(
+    connection: Connection, names: Collection[str], create: bool, partitions: int = DEFAULT_PARTITIONS
+) -> dict[str, Found]:
+    """Describe those of `names` that exist, after creating the others if `create`."""
+    async with _admin(connection) as admin:
+        counts = await _partition_counts(admin, names)
+        if create and (missing := [name for name in names if name not in counts]):
+            await _create(admin, Topics(connection.prefix), missing, counts, partitions)
+            async with asyncio.timeout(_SETTLE_SECONDS):
+                while len(counts := await _partition_counts(admin, names)) < len(names):
+                    await asyncio.sleep(0.05)
+        policies = await _policies(admin, counts)
+    return {name: Found(count, policies.get(name)) for name, count in counts.items()}
+
+
+def faults(topics: Topics, found: Mapping[str, Found]) -> list[str]:
+    """Say what keeps a worker from running on these topics."""
+    wrong = []
+    if missing := [name for name in topics.settings if name not in found]:
+        wrong.append(
+            f"missing, or hidden from this user: {', '.join(missing)}. Create them with `spinestream topics --create`"
+        )
+    journal = found.get(topics.journal)
+    for name, topic in found.items():
+        wanted = topics.settings[name][POLICY]
+        if topic.policy is None:
+            wrong.append(f"{name}: cannot check its {POLICY}; grant this user DescribeConfigs on it")
+        elif topic.policy != wanted and name not in topics.outputs:
+            loss = "retention would delete saved state" if wanted == "compact" else "compaction would drop events"
+            wrong.append(f"{name} has {POLICY}={topic.policy}, so {loss}; set {POLICY}={wanted}")
+        if name in topics.changelogs and journal and topic.partitions != journal.partitions:
+            wrong.append(
+                f"{name} has {topic.partitions} partitions and {topics.journal} has {journal.partitions}, but each "
+                "journal partition keeps its state in the changelog partition of the same number. "
+                "If they are still empty, create them again with equal counts; otherwise use a new --prefix"
+            )
+    return wrong
+
+
+@asynccontextmanager
+async def _admin(connection: Connection) -> AsyncIterator[AIOKafkaAdminClient]:
+    await connection.check()
+    admin = AIOKafkaAdminClient(**connection.client_options())
+    try:
+        with connection.explained():
+            await admin.start()
+            yield admin
+    finally:
+        await admin.close()
+
+
+async def _partition_counts(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict[str, int]:
+    # Asking about a topic by name could make the broker create it, with the wrong settings.
+    listed = {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics()}
+    return {name: listed[name] for name in names if listed.get(name)}
+
+
+async def _policies(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict[str, str]:
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name, {POLICY: None}) for name in names]
+    return {
+        name: entries[0][1]
+        for response in await admin.describe_configs(resources)
+        for code, _, _, name, entries in response.resources
+        if not code
+    }
+
+
+async def _create(
+    admin: AIOKafkaAdminClient, topics: Topics, missing: list[str], counts: Mapping[str, int], partitions: int
+) -> None:
+    internal = (topics.journal, *topics.changelogs)
+    shared = next((counts[name] for name in internal if name in counts), partitions)
+    # A replication factor of -1, with no assignments, asks for the broker's default.
+    wanted = [
+        NewTopic(name, shared if name in internal else partitions, -1, {}, topics.settings[name]) for name in missing
+    ]
+    response = await admin.create_topics(wanted)
+    refused = []
+    for name, code, message in response.topic_errors:
+        if errors.for_code(code) is errors.TopicAuthorizationFailedError:
+            refused.append(name)
+        elif errors.for_code(code) not in (errors.NoError, errors.TopicAlreadyExistsError):
+            raise BrokerError(f"cannot create {name}: {message}")
+    if refused:
+        raise BrokerError(
+            f"missing, or hidden from this user, who may not create topics: {', '.join(refused)}. "
+            "Have an administrator run `spinestream topics --create` and grant the rights that it lists"
+        )

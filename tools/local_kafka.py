@@ -1,0 +1,235 @@
+"""Apache Kafka on loopback: one KRaft node, for trying things out, tests, fault runs and benchmarks.
+
+Needs Java 17 or later, and Maven until the jars are cached. Imports only the standard library.
+"""
+
+import base64
+import os
+import secrets
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+VERSION = "4.2.2"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spinestream"
+USER = "spinestream"
+
+_COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+_POM = f"""<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>spinestream</groupId><artifactId>local-kafka</artifactId><version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{VERSION}</version>
+    </dependency>
+    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
+  </dependencies>
+</project>
+"""
+_JAVA_FLAGS = (
+    "-Xms256m",
+    "-Xmx768m",
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    "-Djava.net.preferIPv4Stack=true",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    "-Dorg.slf4j.simpleLogger.showDateTime=true",
+)
+_ONE_SMALL_NODE = {
+    "process.roles": "broker,controller",
+    "node.id": 1,
+    "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "PLAINTEXT",
+    "offsets.topic.num.partitions": 1,
+    "offsets.topic.replication.factor": 1,
+    "transaction.state.log.num.partitions": 1,
+    "transaction.state.log.replication.factor": 1,
+    "transaction.state.log.min.isr": 1,
+    "group.initial.rebalance.delay.ms": 0,
+    "group.min.session.timeout.ms": 1000,
+    "broker.heartbeat.interval.ms": 500,
+    "log.cleaner.dedupe.buffer.size": 16 << 20,
+    "log.index.size.max.bytes": 1 << 20,
+}
+_API_VERSIONS_REQUEST = struct.pack(">ihhih", 10, 18, 0, 1, -1)
+
+
+class Unavailable(Exception):
+    """Kafka cannot be had here. The message says why."""
+
+
+def jars() -> Path:
+    """Return the folder of Kafka's jars, which Maven fills on first use."""
+    folder = CACHE / f"kafka-{VERSION}"
+    if not folder.is_dir():
+        maven = _program("mvn", f"Maven fetches Apache Kafka {VERSION}")
+        print(f"Fetching Apache Kafka {VERSION} into {folder}; this happens once", file=sys.stderr)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as work:
+            Path(work, "pom.xml").write_text(_POM)
+            _run(f"Maven could not fetch Kafka {VERSION}", maven, "-B", "-q", _COPY_JARS, cwd=work)
+            if not folder.is_dir():  # another process may have finished first
+                Path(work, "target", "dependency").rename(folder)
+    return folder
+
+
+def free_ports(count: int) -> list[int]:
+    """Return distinct loopback ports that nothing listens on."""
+    with ExitStack() as held:
+        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+class Broker:
+    """A broker whose files are in `directory`. Its ports and data last across `stop`, `kill` and `restart`.
+
+    `address` takes plain connections, with every right. `settings` adds to the broker's configuration. With `secure`,
+    `addresses` also has SSL, SASL_PLAINTEXT and SASL_SSL listeners. There, `certificate` (with `key`) stands for both
+    server and client, and USER logs in with `password` by PLAIN or SCRAM and has only the rights that ACLs give it.
+    """
+
+    def __init__(
+        self, directory: Path, *, port: int = 0, secure: bool = False, settings: Mapping[str, object] | None = None
+    ) -> None:
+        self.directory = Path(directory).resolve()
+        self.log = self.directory / "broker.log"
+        self.configuration = self.directory / "server.properties"
+        self.certificate = self.directory / "certificate.pem"
+        self.key = self.directory / "key.pem"
+        self.password = secrets.token_hex(12)
+        self.process: subprocess.Popen[bytes] | None = None
+        names = ["PLAINTEXT", "CONTROLLER", *(["SSL", "SASL_PLAINTEXT", "SASL_SSL"] if secure else [])]
+        ports = dict(zip(names, free_ports(len(names)), strict=True))
+        self.port = ports["PLAINTEXT"] = port or ports["PLAINTEXT"]
+        self.addresses = {name: f"127.0.0.1:{number}" for name, number in ports.items()}
+        self.address = self.addresses["PLAINTEXT"]
+        self._secure = secure
+        self._settings = dict(settings or {})
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def start(self, timeout: float = 180) -> Self:
+        """Start the broker and wait until it answers."""
+        java = [_program("java", "Kafka needs Java 17 or later"), *_JAVA_FLAGS, "-cp", f"{jars()}/*"]
+        self._prepare(java)
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [*java, "kafka.Kafka", self.configuration],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + timeout
+        try:
+            while not self._answers():
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise Unavailable(f"Kafka did not start. The end of {self.log}:\n{self.log.read_text()[-2000:]}")
+                time.sleep(0.1)
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def stop(self) -> None:
+        """Shut the broker down cleanly."""
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+
+    def kill(self) -> None:
+        """End the broker at once, as a crash would."""
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def restart(self) -> None:
+        """Shut the broker down, if it runs, and start it again."""
+        self.stop()
+        self.start()
+
+    def _answers(self) -> bool:
+        try:
+            with socket.create_connection(("127.0.0.1", self.port), timeout=1) as connection:
+                connection.sendall(_API_VERSIONS_REQUEST)
+                return bool(connection.recv(1))
+        except OSError:
+            return False
+
+    def _prepare(self, java: list[str]) -> None:
+        self.directory.mkdir(parents=True, exist_ok=True, mode=0o700)
+        listeners = {name: f"{name}://{address}" for name, address in self.addresses.items()}
+        protocols = {name: name for name in listeners} | {"CONTROLLER": "PLAINTEXT"}
+        settings = {
+            **_ONE_SMALL_NODE,
+            "log.dirs": self.directory / "data",
+            "listeners": ",".join(listeners.values()),
+            "advertised.listeners": ",".join(listeners.values()),
+            "listener.security.protocol.map": ",".join(f"{name}:{protocol}" for name, protocol in protocols.items()),
+            "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
+            **(self._security() if self._secure else {}),
+            **self._settings,
+        }
+        self.configuration.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+        if not (self.directory / "data" / "meta.properties").exists():
+            cluster = base64.urlsafe_b64encode(secrets.token_bytes(16)).decode().rstrip("=")
+            command = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", str(self.configuration)]
+            if self._secure:
+                command += [f"--add-scram=SCRAM-SHA-{n}=[name={USER},password={self.password}]" for n in (256, 512)]
+            _run("Kafka could not prepare its folder (it needs Java 17 or later)", *java, *command)
+
+    def _security(self) -> dict[str, object]:
+        keystore = self.directory / "keystore.pem"
+        if not keystore.exists():
+            _run(
+                "OpenSSL could not make a certificate",
+                _program("openssl", "the TLS listeners need a certificate"),
+                *("req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "30", "-subj", f"/CN={USER}"),
+                *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", str(self.key), "-out", str(self.certificate)),
+            )
+            keystore.write_text(self.key.read_text() + self.certificate.read_text())
+        package = "org.apache.kafka.common.security"
+        logins = {
+            "plain": f'{package}.plain.PlainLoginModule required user_{USER}="{self.password}";',
+            "scram-sha-256": f"{package}.scram.ScramLoginModule required;",
+            "scram-sha-512": f"{package}.scram.ScramLoginModule required;",
+        }
+        return {
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": keystore,
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.location": self.certificate,
+            "ssl.principal.mapping.rules": "RULE:^CN=(.*)$/$1/",
+            "listener.name.ssl.ssl.client.auth": "required",
+            "sasl.enabled.mechanisms": ",".join(logins).upper(),
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": "User:ANONYMOUS",
+            **{
+                f"listener.name.{listener}.{mechanism}.sasl.jaas.config": login
+                for listener in ("sasl_plaintext", "sasl_ssl")
+                for mechanism, login in logins.items()
+            },
+        }
+
+
+def _program(name: str, why: str) -> str:
+    if path := shutil.which(name):
+        return path
+    raise Unavailable(f"`{name}` is not on PATH, and {why}. Install it and try again.")
+
+
+def _run(failure: str, *command: str, cwd: str | None = None) -> None:
+    done = subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if done.returncode:
+        raise Unavailable(f"{failure}:\n{done.stdout.strip()[:2000]}")
