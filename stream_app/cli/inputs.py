@@ -1,0 +1,112 @@
+"""The flags that name a graph and its labels, shared by every command that reads them."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from stream_app.cli.points import add_point_arguments, load_points_dataset
+from stream_app.cli.terminal import say
+from stream_app.errors import InputError
+from stream_app.formats.kinds import READERS
+from stream_app.formats.layout import SEPARATORS, Layout
+from stream_app.formats.output import refuse_overwrite
+
+if TYPE_CHECKING:
+    from stream_app.graph.edges import Dataset
+
+_COLUMN = "a header's name, or a number from 1"
+
+
+def add_graph_arguments(parser: argparse.ArgumentParser, positional: bool = False) -> None:
+    """Add the graph file (as --edges, or by position), --labels, the flags that say how to read them, and --points."""
+    graph = parser.add_argument_group("graph file")
+    about = "an edge list, or a GraphML, GML, Pajek, Matrix Market, DIMACS or PACE file; may be .gz, .bz2 or .xz"
+    if positional:
+        graph.add_argument("edges", nargs="?", metavar="FILE", help=about)
+    else:
+        graph.add_argument("--edges", metavar="FILE", help=about)
+    graph.add_argument("--format", choices=READERS, help="default: by the file's extension, or else table")
+    _add_layout_arguments(graph, "")
+    for role in ("source", "target", "weight", "time"):
+        graph.add_argument(f"--{role}-column", metavar="COLUMN", help=_COLUMN)
+    weights = graph.add_mutually_exclusive_group()
+    weights.add_argument("--unweighted", dest="weights", action="store_const", const="ignored", help="ignore weights")
+    weights.add_argument(
+        "--lengths", dest="weights", action="store_const", const="lengths", help="weights are lengths: use 1 / length"
+    )
+
+    labels = parser.add_argument_group("labels")
+    origin = labels.add_mutually_exclusive_group()
+    origin.add_argument("--labels", metavar="FILE", help="a table of vertex and label")
+    origin.add_argument("--label-attribute", metavar="NAME", help="a vertex attribute of a GraphML, GML or Pajek file")
+    _add_layout_arguments(labels, "labels-")
+    for role in ("vertex", "label"):
+        labels.add_argument(f"--{role}-column", metavar="COLUMN", help=_COLUMN)
+    add_point_arguments(parser)
+
+
+def load_dataset(args: argparse.Namespace) -> "Dataset":
+    """Read the graph and the labels that the flags name, and report on standard error what was read."""
+    return _load(args, timed=False)
+
+
+def load_timed_edges(args: argparse.Namespace) -> "Dataset":
+    """As `load_dataset`, but with one edge for each row that is not a loop, in order of the time column."""
+    if args.edges is None:
+        raise InputError("time order needs --edges FILE with a time column")
+    return _load(args, timed=True)
+
+
+def _add_layout_arguments(group: "argparse._ArgumentGroup", prefix: str) -> None:
+    group.add_argument(f"--{prefix}separator", choices=SEPARATORS, help="default: found from the first lines")
+    group.add_argument(
+        f"--{prefix}header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns"
+    )
+
+
+def _load(args: argparse.Namespace, timed: bool) -> "Dataset":
+    from stream_app.formats.graphs import read_graph
+    from stream_app.formats.labels import read_labels
+    from stream_app.formats.listing import GraphOptions
+
+    _check(args)
+    if args.points is not None:
+        dataset = load_points_dataset(args)
+    else:
+        options = GraphOptions(
+            format=args.format,
+            weights=args.weights,
+            layout=Layout(SEPARATORS.get(args.separator), args.header),
+            source_column=args.source_column,
+            target_column=args.target_column,
+            weight_column=args.weight_column,
+            time_column=args.time_column,
+            label_attribute=args.label_attribute,
+            timed=timed,
+        )
+        dataset = read_graph(args.edges, options, say)
+    if args.labels is None:
+        return dataset
+    if dataset.labels:
+        say(f"taking the labels from {args.labels}, not from the points' label column")
+    layout = Layout(SEPARATORS.get(args.labels_separator), args.labels_header, "labels-")
+    return read_labels(args.labels, dataset.edges, say, layout, args.vertex_column, args.label_column)
+
+
+def _check(args: argparse.Namespace) -> None:
+    """Refuse flags that would have no effect, and an --out that would destroy an input."""
+    if (args.edges is None) == (args.points is None):
+        raise InputError("give one graph: a graph file, or --points FILE with a construction such as --knn 10")
+    if args.labels == "-" and "-" in (args.edges, args.points):
+        raise InputError("only one file can come from standard input")
+    needs = {
+        "edges": ("format", "separator", "header", "source_column", "target_column", "weight_column", "time_column"),
+        "labels": ("labels_separator", "labels_header", "vertex_column", "label_column"),
+        "points": ("knn", "radius", "matched_radius", "gaussian"),
+    }
+    for file, names in needs.items():
+        for name in names:
+            if getattr(args, name) is not None and getattr(args, file) is None:
+                raise InputError(f"--{name.replace('_', '-')} applies to --{file} FILE, which is not given")
+    if args.edges is None and (args.weights or args.label_attribute):
+        raise InputError("--unweighted, --lengths and --label-attribute apply to a graph file, not to --points")
+    refuse_overwrite(getattr(args, "out", None), args.edges, args.points, args.labels)

@@ -1,0 +1,78 @@
+"""Between a line of a table and its cells.
+
+A text that a spreadsheet would run as a formula is written in quotes behind an apostrophe, and read back without it.
+
+>>> to_cell("=1+1"), to_cell("-1")
+('"\\'=1+1"', '-1')
+>>> split(to_cell("=1+1") + ", b", ",")
+['=1+1', 'b']
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+
+SPACE = " "
+COMMENT = ("#", "%")
+
+is_number = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?").fullmatch
+
+_grouped = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}").fullmatch  # 1,500 and 1.500 can each be read two ways
+_like_formula = re.compile(r"'*([\t\r]|\s*[=+\-@＝＋－＠])").match
+_needs_quotes = re.compile(r'[",;|\t\r\n]|^[\s#%\ufeff]|\s$').search
+
+
+def to_cell(value: object) -> str:
+    """Spell one value as a CSV cell."""
+    text = "" if value is None else str(value)
+    if _like_formula(text) and not is_number(text):
+        text = "'" + text
+    elif not _needs_quotes(text):
+        return text
+    return '"' + text.replace('"', '""') + '"'
+
+
+def split(line: str, separator: str, more: Iterable[str] = ()) -> list[str]:
+    """Cut a row into cells, without the spaces around them. `SPACE` stands for any run of white space.
+
+    A quoted cell is kept exactly, and may run on into `more` lines. Bad quoting raises `csv.Error`.
+    """
+    if '"' not in line:
+        return line.split() if separator == SPACE else list(map(str.strip, line.split(separator)))
+    taken = [line]
+
+    def lines() -> Iterator[str]:
+        yield line.replace("\t", SPACE).strip() if separator == SPACE else _without_padding(line)
+        for following in more:
+            taken.append(following)
+            yield following
+
+    cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True))
+    row = "".join(taken)
+    return [_exact(cell) if '"' + cell.replace('"', '""') + '"' in row else cell.strip() for cell in cells]
+
+
+def has_decimal_comma(cell: str) -> bool:
+    """Whether the cell is a number whose comma cannot be marking thousands."""
+    return "," in cell and bool(is_number(cell)) and not _grouped(cell)
+
+
+def to_number(cell: str, among_decimal_commas: bool) -> float:
+    """Read a number with a decimal point or comma, or raise a `ValueError` that says what is wrong with it."""
+    if "," in cell or among_decimal_commas:
+        if _grouped(cell) and ("," in cell) != among_decimal_commas:
+            raise ValueError("is ambiguous, as its mark may be for thousands or for decimals")
+        cell = cell.replace(",", ".")
+    try:
+        return float(cell)
+    except ValueError:
+        raise ValueError("is not a number" if cell else "is missing") from None
+
+
+def _without_padding(line: str) -> str:
+    """Drop spaces after a row's last closing quote, which the csv module refuses."""
+    return line if line.count('"') % 2 else line.rstrip(" \r\n")
+
+
+def _exact(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _like_formula(cell) else cell

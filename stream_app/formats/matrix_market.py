@@ -1,0 +1,38 @@
+"""Read an adjacency matrix in Matrix Market form."""
+
+import io
+
+import numpy as np
+from scipy.io import mminfo, mmread
+from scipy.sparse import coo_array
+
+from stream_app.errors import InputError, brief
+from stream_app.formats.listing import GraphOptions, Listing, check_size
+from stream_app.formats.source import File, name_of, text_lines
+from stream_app.graph.edges import EdgeList
+
+
+def read_matrix_market(path: File, options: GraphOptions) -> Listing:
+    """Read a square matrix. Vertices are numbered from 1, as its rows are in the file."""
+    name = name_of(path)
+    data = bytearray()
+    for _, line in text_lines(path):
+        data += line.rstrip().encode() + b"\n"
+    try:
+        rows, columns, entries, _, field, symmetry = mminfo(io.BytesIO(data))
+        check_size(name, max(rows, columns), entries)
+        if rows != columns or field == "complex":
+            raise ValueError(f"it is {rows:,} by {columns:,} and {field}, where a graph's is square and real")
+        if entries > 2 * len(data):
+            raise ValueError(f"it declares {entries:,} entries but is cut short")
+        matrix = coo_array(mmread(io.BytesIO(data)))
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{name}: not a graph in Matrix Market form: {brief(str(error), 200)}") from error
+    listed = slice(None) if symmetry == "general" else matrix.row >= matrix.col  # scipy adds the mirror image
+    ids = list(map(str, range(1, rows + 1)))
+    edges = EdgeList(ids, matrix.row[listed], matrix.col[listed], matrix.data[listed].astype(np.float64))
+    return Listing(
+        edges, f"Matrix Market, {symmetry}", lambda _: name, weights="ignored" if field == "pattern" else "similarities"
+    )

@@ -1,0 +1,71 @@
+"""Turn the edges that a file lists into a simple graph with similarities for weights."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from stream_app.errors import InputError, brief
+from stream_app.graph.arrays import Floats
+from stream_app.graph.edges import EdgeList
+
+Weights = Literal["similarities", "lengths", "ignored"]
+
+
+def bad_weight(source: str, target: str, weight: str, fault: str) -> str:
+    """The message for a weight that cannot be used."""
+    edge = f"{brief(source)}-{brief(target)}"
+    return f"weight {brief(weight) + ' ' if weight else ''}on {edge} {fault}; fix it or pass --unweighted"
+
+
+def similarities(listed: EdgeList, meaning: Weights, where: Callable[[int], str]) -> EdgeList:
+    """Check the listed weights, and invert lengths. `where` names the place of an edge. Loops are let through."""
+    weights: Floats = listed.weights
+    if meaning == "ignored":
+        weights = np.ones(len(weights))
+    elif meaning == "lengths":
+        with np.errstate(divide="ignore", over="ignore"):
+            weights = 1 / weights
+    bad = ~((weights > 0) & (weights < np.inf)) & (listed.sources != listed.targets)
+    if bad.any():
+        at = int(bad.argmax())
+        weight = listed.weights[at]
+        fault = "is not above zero" if weight <= 0 else "is too small" if weight < np.inf else "is not finite"
+        ends = listed.ids[listed.sources[at]], listed.ids[listed.targets[at]]
+        raise InputError(f"{where(at)}: {bad_weight(*ends, f'{weight:g}', fault)}")
+    return EdgeList(listed.ids, listed.sources, listed.targets, weights)
+
+
+def select(edges: EdgeList, which: np.ndarray) -> EdgeList:
+    """The edges at some positions, or under a mask."""
+    return EdgeList(edges.ids, edges.sources[which], edges.targets[which], edges.weights[which])
+
+
+def without_loops(edges: EdgeList) -> EdgeList:
+    proper = edges.sources != edges.targets
+    return edges if proper.all() else select(edges, proper)
+
+
+def merged(edges: EdgeList) -> EdgeList:
+    """Keep one of each repeated edge, whichever way it points: the first, with the largest weight.
+
+    >>> merged(EdgeList.of([("a", "b", 1.0), ("b", "a", 3.0)])).weights
+    array([3.])
+    """
+    keys = np.minimum(edges.sources, edges.targets).astype(np.int64)
+    keys *= len(edges.ids)
+    keys += np.maximum(edges.sources, edges.targets)
+    order = keys.argsort()
+    keys.sort()
+    fresh = np.concatenate(([True], keys[1:] != keys[:-1]))
+    del keys
+    if fresh.all():
+        return edges
+    starts = np.flatnonzero(fresh)
+    largest = np.maximum.reduceat(edges.weights[order], starts)
+    firsts = np.minimum.reduceat(order, starts)
+    del order, starts
+    weights = np.zeros(len(fresh))
+    weights[firsts] = largest
+    del firsts, largest
+    return select(EdgeList(edges.ids, edges.sources, edges.targets, weights), weights > 0)
