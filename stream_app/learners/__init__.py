@@ -1,0 +1,22 @@
+"""The learners, one a file."""
+
+from stream_app.learners.auto import Auto
+from stream_app.learners.base import Guess, Learner
+from stream_app.learners.harmonic import Harmonic
+from stream_app.learners.majority import Majority
+from stream_app.learners.neighbours import Neighbours
+from stream_app.learners.pounce import Pounce, PounceWithoutTree
+from stream_app.learners.spine import NearestOnSpine
+
+BUILT_IN: dict[str, type[Learner]] = {
+    "auto": Auto,
+    "spine": NearestOnSpine,
+    "pounce": Pounce,
+    "pounce-no-tree": PounceWithoutTree,
+    "harmonic": Harmonic,
+    "neighbours": Neighbours,
+    "majority": Majority,
+}
+NAMES = tuple(BUILT_IN)
+
+__all__ = ["BUILT_IN", "NAMES", "Guess", "Learner"]

@@ -1,0 +1,1 @@
+"""Counting mistakes, and the bounds on them."""

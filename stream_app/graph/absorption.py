@@ -1,0 +1,53 @@
+"""Where a random walk first meets a label, exactly."""
+
+import numpy as np
+
+from stream_app.graph.adjacency import DEGREE, START
+from stream_app.graph.arrays import Floats, Ints, kernel
+from stream_app.graph.labelled import LabelledGraph
+from stream_app.graph.laplacian import Laplacian, conjugate_gradients, factors_well
+
+LIGHTEST = 1e-12  # of the heaviest weight in reach; a lighter edge would vanish from its vertex's total
+_STEPS_BEFORE_FACTORING = 400
+
+
+def absorption(graph: LabelledGraph, vertex: int) -> tuple[Ints, Floats]:
+    """The labelled vertices that a walk from an unlabelled one can meet first, and the probability of each.
+
+    That is the current reaching each when they are all grounded and one unit enters at the vertex: one solve, over the
+    unlabelled region around it, for any number of classes.
+    """
+    adjacency = graph.adjacency
+    region = _region(adjacency.rows, adjacency.targets, graph.labels, vertex)
+    offsets, targets, weights = adjacency.compressed(region)
+    weights = np.maximum(weights / weights.max(), LIGHTEST)
+    sources = np.repeat(np.arange(len(region)), np.diff(offsets))
+    inside = graph.labels[targets] < 0
+    place = np.empty(len(graph.labels), np.int32)
+    place[region] = np.arange(len(region))
+    offsets = np.concatenate([[0], np.cumsum(inside)])[offsets]
+    system = offsets, place[targets[inside]], weights[inside], np.bincount(sources, weights)
+
+    current = np.zeros(len(region))
+    current[0] = 1
+    potentials, solved = conjugate_gradients(*system, current, _STEPS_BEFORE_FACTORING)
+    if not solved:
+        potentials = Laplacian(*system, factors_well(*system[:2])).potentials(0)
+    ends, arriving = np.unique(targets[~inside], return_inverse=True)
+    return ends, np.bincount(arriving, weights[~inside] * potentials[sources[~inside]].clip(min=1e-300))
+
+
+@kernel
+def _region(rows: Ints, targets: Ints, labels: Ints, start: int) -> Ints:
+    """The vertices reached from `start`, which comes first, without passing a labelled one."""
+    region, seen = np.empty(len(labels), np.int64), np.zeros(len(labels), np.bool_)
+    region[0], seen[start] = start, True
+    done, found = 0, 1
+    while done < found:
+        v = region[done]
+        done += 1
+        for k in range(rows[v, START], rows[v, START] + rows[v, DEGREE]):
+            if labels[targets[k]] < 0 and not seen[targets[k]]:
+                region[found], seen[targets[k]] = targets[k], True
+                found += 1
+    return region[:found]

@@ -1,0 +1,35 @@
+"""A component as an electrical network, frozen at one moment."""
+
+import numpy as np
+from scipy import sparse
+
+from stream_app.graph.arrays import Ints
+from stream_app.graph.labelled import LabelledGraph
+from stream_app.graph.laplacian import Laplacian, factors_well
+from stream_app.graph.support_tree import support_tree
+
+LIGHTEST, HEAVIEST = 1e-6, 1e6  # a wider range of weights would leave a resistance no correct digit
+
+
+def network(graph: LabelledGraph, component: int, with_tree: bool) -> tuple[Ints, Laplacian]:
+    """A component's vertices in ascending order, and its Laplacian, whose first rows are theirs.
+
+    The Laplacian is grounded at one vertex. Its inverse G differs from the pseudo-inverse by terms that cancel in
+    every resistance G_ii + G_jj − 2 G_ij and in every difference of potentials.
+    """
+    order = graph.spine.order(np.array([component]))
+    vertices = np.sort(order)
+    size = len(vertices)
+    offsets, targets, weights = graph.adjacency.compressed(vertices)
+    targets = np.searchsorted(vertices, targets)
+    factor = factors_well(offsets, targets)
+    weights = np.clip(weights if with_tree else weights / weights.max(), LIGHTEST, HEAVIEST)
+    links = sparse.csr_array((weights, targets, offsets), shape=(size, size))
+    if with_tree:
+        lower, upper, tree_weights = support_tree(np.searchsorted(vertices, order))
+        links.resize((2 * size - 1, 2 * size - 1))
+        tree = sparse.csr_array((tree_weights, (lower, upper)), shape=links.shape)
+        links = links + tree + tree.T
+    diagonal = links.sum(axis=1)
+    diagonal[diagonal.argmax()] *= 2
+    return vertices, Laplacian(links.indptr, links.indices, links.data, diagonal, factor)
