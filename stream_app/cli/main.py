@@ -4,17 +4,15 @@ import argparse
 import os
 import signal
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
 from stream_app.errors import SpinestreamError, printable
 
 # Each command is the module of that name, with a docstring, an EXAMPLE, add_arguments(parser) and run(args).
-COMMANDS: dict[str, str] = {
-}
-GRAPH_COMMANDS: dict[str, str] = {
-}
+COMMANDS = ("demo", "replay", "compare", "predict", "worker", "send", "watch", "topics", "journal", "schema")
+GRAPH_COMMANDS = ("inspect", "build", "cluster", "compare", "paper")  # their modules' names begin with graph_
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -48,18 +46,20 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"spinestream {version('spinestream')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    _add_commands(commands, COMMANDS)
+    _add_commands(commands, COMMANDS, "")
     about = "Inspect a graph, or build, cluster and compare graphs from points."
     graph = commands.add_parser(
         "graph", help=about, description=about, epilog="example: spinestream graph inspect edges.csv"
     )
-    _add_commands(graph.add_subparsers(title="commands", metavar="COMMAND", required=True), GRAPH_COMMANDS)
+    _add_commands(graph.add_subparsers(title="commands", metavar="COMMAND", required=True), GRAPH_COMMANDS, "graph_")
     return parser
 
 
-def _add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]", modules: Mapping[str, str]) -> None:
-    for name, module_name in modules.items():
-        module = import_module(f"stream_app.cli.{module_name}")
+def _add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]", names: Sequence[str], stem: str) -> None:
+    for name in names:
+        if not __import__("importlib.util").util.find_spec(f"stream_app.cli.{stem}{name}"):  # TEMPORARY
+            continue
+        module = import_module(f"stream_app.cli.{stem}{name}")
         about = module.__doc__ or ""
         parser = commands.add_parser(
             name,
