@@ -1,0 +1,1 @@
+"""The engine without a broker: replays, comparisons and checks, from files."""
