@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -40,6 +41,7 @@ class Topics:
         self.outputs = (self.predictions, self.mistakes, self.spines, self.rejected)
         self.journal = f"{prefix}.{JOURNAL}"
         self.changelogs = tuple(f"{prefix}.{name}" for name in INTERNAL if name != JOURNAL)
+        self.internal = (self.journal, *self.changelogs)
         self.group = f"{prefix}.workers"
         # Every topic's settings. Events are keyed by graph, so compaction would drop all but each graph's last.
         self.settings = {name: {POLICY: "delete"} for name in (*self.inputs, *self.outputs)}
@@ -52,6 +54,34 @@ class Found:
 
     partitions: int
     policy: str | None
+
+
+class Right(NamedTuple):
+    """The ACL operations that a kind of user needs on some topics, or on the workers' group."""
+
+    who: str
+    operations: tuple[str, ...]
+    on: tuple[str, ...]
+
+
+def rights(topics: Topics) -> list[Right]:
+    """List what a cluster with ACLs must allow. Read and Write each imply Describe."""
+    every, group = tuple(topics.settings), (topics.group,)
+    return [
+        Right("topics --create", ("Create", "Describe", "DescribeConfigs"), every),
+        Right("topics --check", ("Describe", "DescribeConfigs"), every),
+        Right("worker", ("DescribeConfigs",), every),
+        Right("worker", ("Read",), topics.inputs),
+        Right("worker", ("Write",), topics.outputs),
+        Right("worker", ("Read", "Write"), topics.internal),
+        Right("worker", ("Read",), group),
+        Right("send", ("Write",), (topics.events,)),
+        Right("watch", ("Read",), topics.outputs),
+        Right("replay --broker", ("Write",), (topics.events,)),
+        Right("replay --broker", ("Read",), topics.outputs),
+        Right("replay --broker", ("Describe",), group),
+        Right("journal", ("Read",), (topics.journal,)),
+    ]
 
 
 async def ensure(connection: Connection, create: bool = True, partitions: int = DEFAULT_PARTITIONS) -> int:
@@ -76,6 +106,16 @@ async def survey(
                     await asyncio.sleep(0.05)
         policies = await _policies(admin, counts)
     return {name: Found(count, policies.get(name)) for name, count in counts.items()}
+
+
+async def has_worker(connection: Connection) -> bool:
+    """Whether any worker is a member of the prefix's group."""
+    async with _admin(connection) as admin:
+        try:
+            (response,) = await admin.describe_consumer_groups([Topics(connection.prefix).group])
+        except errors.GroupCoordinatorNotAvailableError:  # the cluster has never had a group, or is starting
+            return False
+    return bool(response.to_object()["groups"][0]["members"])
 
 
 def faults(topics: Topics, found: Mapping[str, Found]) -> list[str]:
@@ -133,7 +173,7 @@ async def _policies(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict[
 async def _create(
     admin: AIOKafkaAdminClient, topics: Topics, missing: list[str], counts: Mapping[str, int], partitions: int
 ) -> None:
-    internal = (topics.journal, *topics.changelogs)
+    internal = topics.internal
     shared = next((counts[name] for name in internal if name in counts), partitions)
     # A replication factor of -1, with no assignments, asks for the broker's default.
     wanted = [
