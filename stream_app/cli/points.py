@@ -101,6 +101,11 @@ def load_points_dataset(args: argparse.Namespace) -> "Dataset":
     return Dataset(edge_list(graph.points, graph.space, graph.arcs), graph.points.labelled())
 
 
+def counted(number: int, noun: str) -> str:
+    """A number with its noun."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def _report(graph: PointGraph, construction: "Construction") -> None:
     from stream_app.graph.construction import radius_of
     from stream_app.graph.points_components import Components
@@ -108,13 +113,13 @@ def _report(graph: PointGraph, construction: "Construction") -> None:
     components = Components.find(graph.arcs)
     if construction.matched is not None:
         say(f"the radius matched to k = {construction.matched} is {radius_of(graph.space, construction):.6g}")
-    size = _count(graph.arcs.nnz, "arc") if construction.link == "directed" else _count(graph.arcs.nnz // 2, "edge")
+    size = counted(graph.arcs.nnz, "arc") if construction.link == "directed" else counted(graph.arcs.nnz // 2, "edge")
     say(
-        f"{_count(len(graph.space), 'point')} in {_count(graph.space.coordinates.shape[1], 'dimension')}: {size}, "
-        f"{_count(len(components.sizes), 'component')}, {_count(components.isolated, 'isolated point')}"
+        f"{counted(len(graph.space), 'point')} in {counted(graph.space.coordinates.shape[1], 'dimension')}: {size}, "
+        f"{counted(len(components.sizes), 'component')}, {counted(components.isolated, 'isolated point')}"
     )
     if len(components.sizes) > 1:
-        say(f"the largest component has {_count(components.sizes.max(), 'point')}; {_remedy(graph, construction)}")
+        say(f"the largest component has {counted(components.sizes.max(), 'point')}; {_remedy(graph, construction)}")
 
 
 def _remedy(graph: PointGraph, construction: "Construction") -> str:
@@ -137,10 +142,6 @@ def _remedy(graph: PointGraph, construction: "Construction") -> str:
     if k is not None and k * len(graph.space) > MOST_EDGES:
         return f"connecting them all would take a k of about {k:,}, which gives too many edges"
     return f"{f'--knn {k}' if k else 'a larger --knn'} would connect them all"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _bandwidth(text: str) -> float | Literal["auto"]:

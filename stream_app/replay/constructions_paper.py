@@ -1,0 +1,108 @@
+"""Repeat the experiments of Maier, von Luxburg and Hein (NIPS 2008) on their two mixtures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from stream_app.clustering.limits import hyperplane_limits
+from stream_app.clustering.measures import Cuts, hyperplane_cuts, matching_distance
+from stream_app.clustering.mixtures import LINE, PLANE, Mixture
+from stream_app.clustering.spectral import cluster
+from stream_app.graph.arrays import Floats, Ints
+from stream_app.graph.construction import Construction, adjacency
+from stream_app.graph.points import Points
+from stream_app.graph.points_search import Space
+
+POINTS = 2000
+FINE = 0.001  # the step between hyperplanes for the limits
+COARSE = 20  # the samples are cut at one in so many of those
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A mixture, the two graphs built on its samples, and the distance between their clusterings in the paper."""
+
+    mixture: Mixture
+    k: int
+    radius: float
+    published: float
+
+
+EXPERIMENTS = (Experiment(LINE, 30, 0.1, published=0.32), Experiment(PLANE, 100, 0.3, published=0.48))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One kind of graph. `limit` has a value for each offset, and `curves` a row of scaled Ncuts for each sample."""
+
+    offsets: Floats
+    limit: Floats
+    curves: Floats
+    clusterings: list[Ints]
+    within: Floats
+
+    @property
+    def best_cut(self) -> float:
+        """Where on the first axis the limit of Ncut is least."""
+        return float(self.offsets[self.limit.argmin()])
+
+    @property
+    def curve_ratio(self) -> float:
+        """The median, over samples and hyperplanes, of the scaled Ncut divided by its limit."""
+        return float(np.median(self.curves / self.limit[::COARSE]))
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """An experiment's samples, what each graph made of them, and the distance between the two on each sample."""
+
+    experiment: Experiment
+    samples: list[Floats]
+    knn: Outcome
+    radius: Outcome
+    across: Floats
+
+
+def reproduce(experiment: Experiment, samples: int, seed: int, advance: Callable[[int], None]) -> Reproduction:
+    """Draw samples, cut both graphs of each across the first axis, and cluster them. `advance` counts the samples."""
+    mixture, k, radius, d = experiment.mixture, experiment.k, experiment.radius, experiment.mixture.dimensions
+    offsets = _support(mixture)
+    random = np.random.default_rng([seed, d])
+    drawn: list[Floats] = []
+    by_knn: list[tuple[Cuts, Ints]] = []
+    by_radius: list[tuple[Cuts, Ints]] = []
+    for _ in range(samples):
+        space = Space(Points(list(map(str, range(POINTS))), mixture.sample(POINTS, random)))
+        drawn.append(space.coordinates)
+        # The limit is that of the directed kNN graph; clustering takes the union.
+        arcs = adjacency(space, Construction(knn=k, link="directed"))
+        cuts = hyperplane_cuts(arcs, space.coordinates[:, 0], offsets[::COARSE])
+        by_knn.append((cuts.scaled_for_knn(POINTS, k, d), cluster(space, arcs.maximum(arcs.T)).clusters))
+        arcs = adjacency(space, Construction(radius=radius))
+        cuts = hyperplane_cuts(arcs, space.coordinates[:, 0], offsets[::COARSE])
+        by_radius.append((cuts.scaled_for_radius(POINTS, radius, d), cluster(space, arcs).clusters))
+        advance(1)
+    limits = hyperplane_limits(mixture.density, np.eye(d)[0], offsets, mixture.reach)
+    knn, ball = _outcome(offsets, limits.knn, drawn, by_knn), _outcome(offsets, limits.radius, drawn, by_radius)
+    across = np.array(list(map(matching_distance, knn.clusterings, ball.clusterings)))
+    return Reproduction(experiment, drawn, knn, ball, across)
+
+
+def _support(mixture: Mixture) -> Floats:
+    """The places on the first axis where the density is above zero."""
+    axis = np.arange(-round(mixture.reach / FINE), round(mixture.reach / FINE)) * FINE
+    return axis[mixture.density(np.outer(axis, np.eye(mixture.dimensions)[0])) > 0]
+
+
+def _outcome(offsets: Floats, limit: Cuts, samples: list[Floats], runs: list[tuple[Cuts, Ints]]) -> Outcome:
+    """To compare two samples' clusterings, each point of one takes the cluster of the nearest point of the other."""
+    clusterings = [clusters for _, clusters in runs]
+    trees = list(map(KDTree, samples))
+    within = [
+        matching_distance(clusterings[one], clusterings[other][trees[other].query(samples[one])[1]])
+        for one, other in combinations(range(len(samples)), 2)
+    ]
+    return Outcome(offsets, limit.ncut, np.array([cuts.ncut for cuts, _ in runs]), clusterings, np.array(within))
