@@ -85,7 +85,8 @@ def _measure(
         lightest = np.inf
         for place in range(end, end + sizes[component]):
             v = order[place]
-            if (label := labels[v]) >= 0:
+            label = labels[v]
+            if label >= 0:
                 spine += previous >= 0 and label != previous
                 previous = label
                 if label != first and label != second and classes < 3:
@@ -94,7 +95,7 @@ def _measure(
                 lightest, heaviest = min(lightest, weights[k]), max(heaviest, weights[k])
                 if targets[k] == parents[place]:
                     tour += 2 / weights[k]
-                if 0 <= labels[targets[k]] < label:
+                if labels[targets[k]] >= 0 and labels[targets[k]] < label:
                     edges, weight = edges + 1, weight + weights[k]
         end += sizes[component]
         table[component] = float(sizes[component]), classes, edges, weight, spine, tour, lightest, heaviest
