@@ -8,7 +8,8 @@ order of the events that caused them.
 import asyncio
 import re
 import secrets
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from stream_app.events import (
     Event,
     GraphEvent,
     Invalid,
+    Label,
     Mistakes,
     Output,
     Prediction,
@@ -50,17 +52,35 @@ Step = tuple[Event | Load | Invalid, str]
 
 
 def replay(
-    connection: Connection, defaults: Defaults, steps: Iterable[Step], emit: Callable[[Output], None]
+    connection: Connection,
+    defaults: Defaults,
+    steps: Iterable[Step],
+    emit: Callable[[Output], object],
+    counts_every: int = 100,
 ) -> list[Mistakes]:
     """Apply `steps` in a worker, pass each output to `emit` once and in order, and return the final counts.
 
-    Each graph gets a fresh name, which its outputs carry, and stays in the worker afterwards.
+    Each graph gets a fresh name, which its outputs carry, and stays in the worker afterwards. With `counts_every`, a
+    graph's counts are emitted after that many of its labels, and at the end. A refused `Load` raises `EventError`.
     """
-    return asyncio.run(_replay(connection, defaults, steps, emit))
+    counts = asyncio.run(_replay(connection, defaults, _with_reports(steps, counts_every), emit))
+    for totals in counts if counts_every else ():
+        emit(totals)
+    return counts
+
+
+def _with_reports(steps: Iterable[Step], every: int) -> Iterator[Step]:
+    labels: Counter[str] = Counter()
+    for step, where in steps:
+        yield step, where
+        if every and isinstance(step, Label):
+            labels[step.graph] += 1
+            if labels[step.graph] % every == 0:
+                yield Report(graph=step.graph), where
 
 
 async def _replay(
-    connection: Connection, defaults: Defaults, steps: Iterable[Step], emit: Callable[[Output], None]
+    connection: Connection, defaults: Defaults, steps: Iterable[Step], emit: Callable[[Output], object]
 ) -> list[Mistakes]:
     def missing() -> None:
         raise BrokerError(
@@ -93,11 +113,11 @@ class _Graph:
     totals: list[Mistakes] = field(default_factory=list)
     # By `applied`, then by learner, so a repeat takes the place of its first copy.
     outputs: dict[int, dict[str | None, Prediction | Mistakes | SpineRecord]] = field(default_factory=dict)
-    report: str | None = None  # the id of the latest report that was answered
+    answered: set[str | None] = field(default_factory=set)  # the ids of this round's reports
 
 
 class _Sent(NamedTuple):
-    """An event in a round. `where` is None for one that the replay added."""
+    """An event in a round. `where` is None for one that the replay cannot do without."""
 
     graph: _Graph
     kind: type
@@ -107,7 +127,12 @@ class _Sent(NamedTuple):
 
 class _Rounds:
     def __init__(
-        self, connection: Connection, feed: Feed, follower: Follower, defaults: Defaults, emit: Callable[[Output], None]
+        self,
+        connection: Connection,
+        feed: Feed,
+        follower: Follower,
+        defaults: Defaults,
+        emit: Callable[[Output], object],
     ) -> None:
         self._connection, self._feed, self._follower = connection, feed, follower
         self._defaults, self._emit = defaults, emit
@@ -135,7 +160,7 @@ class _Rounds:
                 graph = self.graphs.get(step.graph) or self._begin(step.graph)
                 named = Load(graph.name, step.edges) if isinstance(step, Load) else replace(step, graph=graph.name)
                 for event in pieces(named):
-                    self._add(graph, event, where)
+                    self._add(graph, event, None if isinstance(step, Load) else where)
                     if len(self._unsent) >= _BATCH or is_held(event):
                         await self._flush()
         if len(self._round) >= ROUND:
@@ -155,6 +180,8 @@ class _Rounds:
                 self._emit(entry)
             else:
                 self._pass_on(entry, self._refusals.get(next(places)))
+        for graph in self._active.values():
+            graph.answered.clear()
         self._active, self._round, self._places, self._refusals = {}, [], [], {}
 
     def _begin(self, name: str) -> _Graph:
@@ -180,7 +207,7 @@ class _Rounds:
         places = self._places[len(self._places) - len(graphs) :]
         seen = checked = monotonic()
         for graph, place in zip(graphs, places, strict=True):
-            while graph.report != token and place not in self._refusals:
+            while token not in graph.answered and place not in self._refusals:
                 if self._collect(await self._follower.poll()):
                     seen = checked = monotonic()
                 elif monotonic() - checked > _CHECK_SECONDS:
@@ -209,7 +236,8 @@ class _Rounds:
             elif (graph := self._active.get(output.graph)) and output.applied > graph.applied:
                 ours, learner = True, None
                 if isinstance(output, Mistakes):
-                    graph.report, learner = output.id or graph.report, output.learner
+                    learner = output.learner
+                    graph.answered.add(output.id)
                 graph.outputs.setdefault(output.applied, {})[learner] = output
         return ours
 
