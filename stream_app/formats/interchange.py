@@ -68,7 +68,9 @@ def _plain_pajek(path: File) -> tuple[int, list[str]]:
             section = "edges"
         elif cells[0].startswith("*") or not section:
             raise InputError(f"{where}: expected *Vertices N, then *Edges or *Arcs, but found {brief(line.strip())}")
-        elif section == "vertices" and cells[0].isascii() and cells[0].isdigit() and numbers and 1 <= numbers[0] <= size:
+        elif (
+            section == "vertices" and cells[0].isascii() and cells[0].isdigit() and numbers and 1 <= numbers[0] <= size
+        ):
             vertices[numbers[0]] = f"{numbers[0]} {line.split(None, 1)[-1].strip()}"
         elif section == "edges" and len(numbers) == 2 and all(1 <= end <= size for end in numbers):
             # As an attribute, a weight that is not a number reaches our check; networkx would drop it.

@@ -26,8 +26,8 @@ def atomic(path: File) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     elif Path(path).exists() and not Path(path).is_file():
-        with Path(path).open("wb") as stream:
-            yield stream
+        with Path(path).open("wb") as device:
+            yield device
     else:
         with _replacing(path) as stream, compressed(stream, path) as packed:
             yield packed
