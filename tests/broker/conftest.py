@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import time
@@ -5,6 +6,7 @@ import urllib.request
 import uuid
 
 import pytest
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 from local_kafka import Broker, Unavailable, free_ports
 
@@ -73,3 +75,92 @@ def start_worker(broker, prefix, tmp_path_factory):
     for worker in workers:
         worker.kill()
         worker.wait()
+
+
+@pytest.fixture(scope="session")
+def until():
+    """Call with a condition. Returns its first true value, or fails at the deadline."""
+
+    def wait(condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, f"still false after {seconds} s: {condition}"
+            time.sleep(0.05)
+        return value
+
+    return wait
+
+
+@pytest.fixture
+def spawn(broker, prefix):
+    """Call with a command and its flags. Returns the process, with text pipes, on this test's broker and prefix."""
+    processes = []
+
+    def start(command, *flags, **options):
+        words = [sys.executable, "-m", "stream_app", command, "--broker", broker, "--prefix", prefix, *flags]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        processes.append(subprocess.Popen(list(map(str, words)), text=True, **(pipes | options)))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
+
+
+class OtherClient:
+    """confluent-kafka, which shares no code with the product's client. Topics are named without their prefix."""
+
+    def __init__(self, broker, prefix):
+        self._settings, self._prefix = {"bootstrap.servers": broker, "log_level": 0}, prefix
+
+    def write(self, topic, values, key=b"key"):
+        failures = []
+        producer = Producer(self._settings | {"enable.idempotence": True})
+        for value in values:
+            record = value if isinstance(value, bytes | None) else json.dumps(value)
+            producer.produce(
+                f"{self._prefix}.{topic}", record, key, on_delivery=lambda error, _: failures.append(error)
+            )
+        assert producer.flush(60) == 0
+        assert not any(failures)
+
+    def records(self, topic):
+        """All that the topic holds now."""
+        name = f"{self._prefix}.{topic}"
+        consumer = Consumer(
+            self._settings | {"group.id": "unused", "enable.auto.commit": False, "fetch.wait.max.ms": 20}
+        )
+        try:
+            known = consumer.list_topics(timeout=60).topics
+            parts = [
+                TopicPartition(name, k, OFFSET_BEGINNING) for k in (known[name].partitions if name in known else ())
+            ]
+            marks = [consumer.get_watermark_offsets(part, timeout=60) for part in parts]
+            left = {part.partition: high for part, (low, high) in zip(parts, marks, strict=True) if high > low}
+            consumer.assign(parts)
+            records, deadline = [], time.monotonic() + 120
+            while left:
+                assert time.monotonic() < deadline, f"cannot read {name}"
+                for record in consumer.consume(10_000, 0.05):
+                    assert not record.error()
+                    records.append(record)
+                    if record.offset() + 1 == left.get(record.partition()):
+                        del left[record.partition()]
+            return records
+        finally:
+            consumer.close()
+
+    def read(self, topic):
+        return [json.loads(record.value()) for record in self.records(topic)]
+
+
+@pytest.fixture
+def other_client(broker, prefix):
+    return OtherClient(broker, prefix)
+
+
+@pytest.fixture
+def on_kafka(cli, broker, prefix):
+    """Run a command in this process, on this test's broker and prefix. Later flags override earlier ones."""
+    return lambda command, *flags: cli(command, "--broker", broker, "--prefix", prefix, *flags)

@@ -1,0 +1,171 @@
+"""Every command on the TLS and SASL listeners, with only the rights that `spinestream topics` lists for it."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from confluent_kafka.admin import (
+    AclBinding,
+    AclBindingFilter,
+    AclOperation,
+    AclPermissionType,
+    AdminClient,
+    ResourcePatternType,
+    ResourceType,
+)
+
+from local_kafka import USER
+from stream_app.cli.broker import PASSWORD
+from stream_app.kafka.topics import Topics, rights
+
+ALLOW = AclPermissionType.ALLOW
+
+
+@pytest.fixture
+def grant(broker, prefix, until):
+    """Take away all of the user's rights under this prefix, and grant those of some commands."""
+    admin, topics, held = AdminClient({"bootstrap.servers": broker}), Topics(prefix), set()
+
+    def replace(*commands):
+        wanted = {
+            (ResourceType.GROUP if name == topics.group else ResourceType.TOPIC, name, operation)
+            for right in rights(topics)
+            if right.who in commands
+            for name in right.on
+            for operation in right.operations
+        }
+        for change, rules, kind in (
+            (admin.delete_acls, held - wanted, AclBindingFilter),
+            (admin.create_acls, wanted - held, AclBinding),
+        ):
+            for future in change([acl(kind, *rule) for rule in rules]).values() if rules else ():
+                future.result()
+        held.clear()
+        held.update(wanted)
+        anything = AclBindingFilter(
+            ResourceType.ANY, None, ResourcePatternType.ANY, None, None, AclOperation.ANY, ALLOW
+        )
+        until(lambda: sum(prefix in rule.name for rule in admin.describe_acls(anything).result()) == len(wanted))
+
+    return replace
+
+
+def acl(kind, resource, name, operation):
+    code = AclOperation[operation.upper().replace("CONFIGS", "_CONFIGS")]
+    return kind(resource, name, ResourcePatternType.LITERAL, f"User:{USER}", "*", code, ALLOW)
+
+
+@pytest.fixture
+def way_in(kafka, monkeypatch):
+    """Call with a listener and a SASL mechanism. Returns the flags; the password goes into the environment."""
+
+    def flags(listener, mechanism=None):
+        words = ["--broker", kafka.addresses[listener]]
+        if "SSL" in listener:
+            words += ["--tls-ca", kafka.certificate]
+        if mechanism:
+            monkeypatch.setenv(PASSWORD, kafka.password)
+            return [*words, "--sasl-username", USER, "--sasl-mechanism", mechanism]
+        return [*words, "--tls-cert", kafka.certificate, "--tls-key", kafka.key]
+
+    return flags
+
+
+@pytest.fixture
+def events(tmp_path):
+    (tmp_path / "events.jsonl").write_text(
+        '{"type": "graph_update", "add_edges": [["a", "b"]]}\n{"type": "label", "vertex": "a", "label": "x"}\n'
+        '{"type": "query", "vertex": "b"}\n'
+    )
+    return "--events", tmp_path / "events.jsonl"
+
+
+@pytest.mark.parametrize(
+    "way",
+    [("SSL",), ("SASL_SSL", "PLAIN"), ("SASL_SSL", "SCRAM-SHA-512"), ("SASL_PLAINTEXT", "SCRAM-SHA-256")],
+    ids="-".join,
+)
+def test_every_command_works_with_the_listed_rights(
+    way, way_in, grant, on_kafka, start_worker, events, kafka, until, other_client
+):
+    flags = way_in(*way)
+    grant("topics --create")
+    assert on_kafka("topics", *flags, "--create").status == 0
+    grant("topics --check")
+    assert on_kafka("topics", *flags, "--check").status == 0
+    grant("send")
+    assert on_kafka("send", *flags, *events).status == 0
+
+    grant("worker")
+    worker = start_worker(*flags, "--learner", "spine")
+    assert kafka.password.encode() not in Path(f"/proc/{worker.pid}/cmdline").read_bytes()
+    until(lambda: other_client.read("predictions"))
+    worker.terminate()
+    assert worker.wait(120) == 0
+    assert kafka.password not in worker.log.read_text()
+
+    grant("watch")
+    assert '"vertex":"b","label":"x"' in on_kafka("watch", *flags, "--once").out
+    grant("journal")
+    assert '"vertex":"b"' in on_kafka("journal", *flags, "--out", "-").out
+
+
+def test_a_replay_works_with_the_listed_rights(way_in, grant, on_kafka, start_worker, events):
+    start_worker("--learner", "spine")
+    flags = [*way_in("SASL_SSL", "SCRAM-SHA-256"), *events, "--learner", "spine", "--json"]
+    refused = on_kafka("replay", *flags)
+    assert refused.status == 2
+    assert "`spinestream topics` lists the rights needed" in refused.err
+    grant("replay --broker")
+    assert json.loads(on_kafka("replay", *flags).out)["learners"]["spine"]["trials"] == 1
+
+
+@pytest.mark.parametrize(
+    ("has", "command", "message"),
+    [
+        ((), ["topics", "--create"], "may not create topics"),
+        ((), ["watch", "--once"], "hidden from this user"),
+        (("topics --check",), ["watch", "--once"], "refused access"),
+        (("topics --check",), ["send"], "refused access"),
+        (("watch", "send"), ["topics", "--check"], "grant this user DescribeConfigs"),
+    ],
+)
+def test_a_missing_right_is_explained(way_in, grant, on_kafka, other_client, events, has, command, message):
+    on_kafka("topics", "--create")
+    other_client.write("rejected", [{"type": "rejected", "reason": "r", "where": "w"}])
+    grant(*has)
+    done = on_kafka(*command, *way_in("SASL_PLAINTEXT", "PLAIN"), *(events if command == ["send"] else ()))
+    assert done.status == 2
+    assert message in done.err
+
+
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
+def test_a_wrong_password_is_named_and_not_shown(way_in, spawn, mechanism):
+    flags = way_in("SASL_SSL", mechanism)
+    process = spawn("topics", "--check", *flags, env=os.environ | {PASSWORD: "open sesame"})
+    out, err = process.communicate(timeout=120)
+    assert (process.returncode, out, err.count("\n")) == (2, "", 1)
+    assert f"refused the password of user {USER}" in err
+    assert "sesame" not in err
+
+
+@pytest.mark.parametrize(
+    ("listener", "tls", "login", "message"),
+    [
+        ("SASL_SSL", "system", True, "its certificate is not trusted"),
+        ("SASL_SSL", None, True, "may need TLS (--tls)"),
+        ("SASL_SSL", "trusted", False, "a login (--sasl-username)"),
+        ("SSL", "trusted", False, "a client certificate (--tls-cert)"),
+        ("PLAINTEXT", "trusted", False, "may not use TLS"),
+        ("PLAINTEXT", None, True, "does not use SASL"),
+    ],
+)
+def test_flags_that_do_not_fit_the_listener_are_explained(on_kafka, kafka, monkeypatch, listener, tls, login, message):
+    flags = {None: [], "system": ["--tls"], "trusted": ["--tls-ca", kafka.certificate]}[tls]
+    if login:
+        monkeypatch.setenv("SPINESTREAM_SASL_USERNAME", USER)
+        monkeypatch.setenv(PASSWORD, kafka.password)
+    done = on_kafka("topics", "--check", "--broker", kafka.addresses[listener], *flags)
+    assert done.status == 2
+    assert message in done.err

@@ -1,0 +1,88 @@
+import json
+import signal
+
+import pytest
+
+from local_kafka import Broker
+from stream_app.events import Query
+from stream_app.kafka import feed
+from stream_app.kafka.connection import BrokerError, Connection
+
+
+@pytest.fixture
+def files(tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target\na,b\nb,c\n")
+    (tmp_path / "labels.csv").write_text("vertex,label\na,x\nc,y\n")
+    return "--edges", tmp_path / "edges.csv", "--labels", tmp_path / "labels.csv"
+
+
+@pytest.mark.parametrize(
+    ("flags", "types"),
+    [
+        ([], "abort_update graph_update query label query label"),
+        (["--no-queries", "--learner", "spine"], "configure abort_update graph_update label label"),
+    ],
+)
+def test_files_become_events_in_order_under_the_graphs_key(on_kafka, other_client, files, flags, types):
+    done = on_kafka("send", *files, "--graph", "g", *flags)
+    assert (done.status, done.out) == (0, "")
+    assert "No worker has run with this --prefix yet" in done.err
+    assert [(event["graph"], event["type"]) for event in other_client.read("events")] == [
+        ("g", t) for t in types.split()
+    ]
+    assert {record.key() for record in other_client.records("events")} == {b"g"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [(["--learner", "nope"], "no learner named nope"), (["--labels", "absent.csv"], "absent.csv")],
+)
+def test_nothing_is_sent_after_a_bad_flag(on_kafka, other_client, files, flags, message):
+    done = on_kafka("send", *files, *flags)
+    assert done.status == 2
+    assert message in done.err
+    assert other_client.read("events") == []
+
+
+def test_a_bad_line_is_named_and_the_rest_is_sent(on_kafka, other_client, tmp_path):
+    lines = ['{"type":"query","vertex":1}', "{oops", '{"type":"defaults"}', '{"type":"query","vertex":2}']
+    (tmp_path / "events.jsonl").write_text("\n".join(lines))
+    done = on_kafka("send", "--events", tmp_path / "events.jsonl")
+    assert done.status == 0
+    assert all(text in done.err for text in ("left out line 2", "left out line 3", "Sent 2 events"))
+    assert [event["vertex"] for event in other_client.read("events")] == ["1", "2"]
+
+
+def test_a_graph_larger_than_a_record_arrives_as_one_update(on_kafka, other_client, start_worker, until, tmp_path):
+    (tmp_path / "edges.csv").write_text("".join(f"vertex-{k:020},vertex-{k + 1:020}\n" for k in range(30_000)))
+    assert on_kafka("send", "--edges", tmp_path / "edges.csv").status == 0
+    assert sum(len(record.value()) for record in other_client.records("events")) > 2 << 20
+    start_worker("--learner", "spine")
+    (spine,) = until(lambda: other_client.read("spines"))
+    assert (spine["vertices"], spine["edges"], spine["applied"]) == (30_001, 30_000, 1)
+
+
+def test_a_pipe_is_sent_as_it_comes_and_ctrl_c_calls_off_an_open_update(spawn, other_client, until):
+    sender = spawn("send", "--events", "-")
+    print(json.dumps({"type": "graph_update", "add_vertices": ["a"], "more": True}), file=sender.stdin, flush=True)
+    until(lambda: other_client.read("events"))
+    sender.send_signal(signal.SIGINT)
+    assert sender.wait(60) == 130
+    assert "Traceback" not in sender.stderr.read()
+    assert [event["type"] for event in other_client.read("events")] == ["graph_update", "abort_update"]
+
+
+def test_a_broker_lost_midway_ends_the_send_with_what_got_through(other_client, tmp_path, monkeypatch, until):
+    with Broker(tmp_path) as doomed:
+        client = type(other_client)(doomed.address, "spinestream")
+
+        def events():
+            yield from (Query("a"), Query("b"))
+            until(lambda: len(client.read("events")) == 2)
+            monkeypatch.setattr(feed, "ACKNOWLEDGE_SECONDS", 1)
+            doomed.kill()
+            while True:
+                yield Query("c")
+
+        with pytest.raises(BrokerError, match=r"The first [12] records are in spinestream\.events"):
+            feed.send(Connection(doomed.address), events())
