@@ -1,10 +1,5 @@
-"""A saved predictor: the engine's snapshot, and the caller's vertices and labels as plain data.
+"""A saved predictor: the engine's snapshot, and the caller's vertices and labels, as sealed MessagePack."""
 
-A file is the magic bytes, a two-byte format version, a CRC-32 of the rest, and MessagePack.
-"""
-
-import struct
-import zlib
 from collections.abc import Hashable
 from typing import Any
 
@@ -13,10 +8,9 @@ import numpy as np
 
 from stream_app.api.names import Names, shown
 from stream_app.errors import SnapshotError
+from stream_app.stored import Format
 
-VERSION = 1
-_MAGIC = b"SPINEPRD"
-_HEADER = struct.Struct(">8sHI")
+FORMAT = Format("saved predictor", b"SPINEPRD", 1)
 
 
 class _Body(msgspec.Struct):
@@ -28,26 +22,17 @@ class _Body(msgspec.Struct):
 def dump(snapshot: bytes, vertices: Names, labels: Names) -> bytes:
     """Raises `SnapshotError` for a vertex or a label that could not be given back as it is."""
     tables = ({text: _pack(value, names.what) for text, value in names.values.items()} for names in (vertices, labels))
-    body = msgspec.msgpack.encode(_Body(snapshot, *tables))
-    return _HEADER.pack(_MAGIC, VERSION, zlib.crc32(body)) + body
+    return FORMAT.seal(msgspec.msgpack.encode(_Body(snapshot, *tables)))
 
 
 def load(data: bytes) -> tuple[bytes, Names, Names]:
     """What `dump` was given. Raises `SnapshotError`."""
-    if len(data) < _HEADER.size or not data.startswith(_MAGIC):
-        raise SnapshotError("this is not a file that Predictor.save wrote")
-    _, version, checksum = _HEADER.unpack_from(data)
-    if version != VERSION:
-        raise SnapshotError(f"the file has format {version}, and this release reads {VERSION}; use a newer release")
-    rest = memoryview(data)[_HEADER.size :]
-    if zlib.crc32(rest) != checksum:
-        raise SnapshotError("the file is damaged: its checksum does not match")
     try:
-        body = msgspec.msgpack.decode(rest, type=_Body)
+        body = msgspec.msgpack.decode(FORMAT.open(data), type=_Body)
         vertices, labels = ({text: _unpack(v) for text, v in table.items()} for table in (body.vertices, body.labels))
         return body.engine, Names("vertex", vertices), Names("label", labels)
     except (ValueError, TypeError, LookupError) as error:
-        raise SnapshotError(f"the file is damaged: {error}") from error
+        raise SnapshotError(f"the saved predictor is damaged: {error}") from error
 
 
 def _pack(value: Any, what: str) -> object:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from stream_app.errors import SpinestreamError, printable
+from stream_app.cli.terminal import fail
+from stream_app.errors import SpinestreamError
 
 # Each command is the module of that name, with a docstring, an EXAMPLE, add_arguments(parser) and run(args).
 COMMANDS = ("demo", "replay", "compare", "predict", "worker", "send", "watch", "topics", "journal", "schema")
@@ -27,15 +28,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains
         return 128 + signal.SIGPIPE
     except SpinestreamError as error:
-        return _fail(str(error))
+        return fail(str(error))
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     return status or 0
-
-
-def _fail(message: str) -> int:
-    print("spinestream:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
-    return 2
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -55,7 +51,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]", names: Sequence[str], stem: str) -> None:
+def _add_commands(
+    commands: "argparse._SubParsersAction[argparse.ArgumentParser]", names: Sequence[str], stem: str
+) -> None:
     for name in names:
         if not __import__("importlib.util").util.find_spec(f"stream_app.cli.{stem}{name}"):  # TEMPORARY
             continue

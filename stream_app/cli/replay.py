@@ -167,7 +167,9 @@ def _with_progress(stream: Stream) -> Iterator["Step"]:
 def _totals(counts: list[Mistakes], bounds: dict[str, dict[str, float]], seconds: float, rejected: int) -> object:
     """The sums over all graphs, and each graph's own counts."""
     graphs = {row.graph: row for row in counts}.values()
-    learners = {name: [row for row in counts if row.learner == name] for name in dict.fromkeys(c.learner for c in counts)}
+    learners = {
+        name: [row for row in counts if row.learner == name] for name in dict.fromkeys(c.learner for c in counts)
+    }
     return {
         **{what: sum(getattr(row, what) for row in graphs) for what in ("vertices", "edges", "components")},
         "seconds": seconds,
@@ -207,4 +209,6 @@ def _print_tables(counts: list[Mistakes], bounds: dict[str, dict[str, float]], s
             ],
             f"graph {graph}: {rows[0].vertices:,} vertices, {rows[0].edges:,} edges, {rows[0].components:,} components",
         )
-    say(f"queries and labels took {seconds:.3g} s" if counts else "no event named a graph, so there is nothing to count")
+    say(
+        f"queries and labels took {seconds:.3g} s" if counts else "no event named a graph, so there is nothing to count"
+    )

@@ -28,12 +28,13 @@ class Stream(NamedTuple):
     size: tuple[int, int, int]
 
 
-def at_least(least: int) -> Callable[[str], int]:
+def at_least(least: int, most: int | None = None) -> Callable[[str], int]:
     """The type of a flag that takes a whole number."""
 
     def whole_number(text: str) -> int:
-        if not (text.isascii() and text.isdigit() and least <= int(text) < 2**62):
-            raise argparse.ArgumentTypeError(f"'{brief(text)}' is not a whole number of at least {least}")
+        if not (text.isascii() and text.isdigit() and least <= int(text) <= (most or 2**62)):
+            wanted = f"from {least} to {most:,}" if most else f"of at least {least}"
+            raise argparse.ArgumentTypeError(f"'{brief(text)}' is not a whole number {wanted}")
         return int(text)
 
     return whole_number

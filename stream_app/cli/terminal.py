@@ -14,6 +14,12 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def fail(message: str) -> int:
+    """Write why a command cannot go on, and return its exit status."""
+    print("spinestream:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    return 2
+
+
 def print_json(value: object) -> None:
     """Write one JSON document to standard output."""
     print(msgspec.json.format(msgspec.json.encode(value)).decode())

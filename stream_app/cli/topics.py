@@ -7,6 +7,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from stream_app.cli.broker import add_broker_arguments, connection
+from stream_app.cli.stream import at_least
 from stream_app.cli.terminal import say
 from stream_app.errors import InputError
 
@@ -22,24 +23,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--check", action="store_true", help="exit 2 unless a worker could run on the cluster's topics")
     action.add_argument("--create", action="store_true", help="create the missing topics, then check them all")
+    add_partitions_argument(parser)
+    add_broker_arguments(parser)
+
+
+def add_partitions_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--partitions",
-        type=int,
+        type=at_least(1, MAX_PARTITIONS),
         metavar="N",
         help="of each topic created (default: 4); no more workers than this can share the graphs",
     )
-    add_broker_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     import asyncio
 
-    from stream_app.kafka.topics import DEFAULT_PARTITIONS, Topics, faults, rights, survey
+    from stream_app.kafka.topics import DEFAULT_PARTITIONS, Topics, faults, rights, survey, unchecked
 
     if args.partitions is not None and not args.create:
         raise InputError("--partitions needs --create")
-    if args.partitions is not None and not 1 <= args.partitions <= MAX_PARTITIONS:
-        raise InputError(f"--partitions {args.partitions} is not between 1 and {MAX_PARTITIONS:,}")
     cluster = connection(args)
     topics = Topics(cluster.prefix)
     if args.check or args.create:
@@ -49,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
             ["topic", "role", "partitions", "cleanup.policy"],
             [[name, _role(topics, name), *there.get(name, ["missing", "-"])] for name in topics.settings],
         )
-        if wrong := faults(topics, found):
+        if wrong := faults(topics, found) + unchecked(found):
             raise InputError("\n".join(wrong))
         if args.partitions and any(topic.partitions != args.partitions for topic in found.values()):
             say("Topics that were there keep their partition counts.")

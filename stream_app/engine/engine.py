@@ -74,13 +74,13 @@ class Engine:
     def is_slow(self, event: Event) -> bool:
         """Whether applying an event next may take milliseconds or more."""
         if isinstance(event, GraphUpdate):
-            size = len(event.add_edges) + len(event.add_vertices) + len(event.remove_edges) + len(event.remove_vertices)
-            if size > _QUICK_UPDATE or self.may_rebuild(event):
+            large = len(event.add_edges) + len(event.add_vertices) > _QUICK_UPDATE
+            if large or event.remove_edges or event.remove_vertices or self.may_rebuild(event):
                 return True
         elif not isinstance(event, Query | Label):
             return isinstance(event, Rebuild)
         state = self.graphs.get(event.graph)
-        return state is not None and any(learner.slow for learner in state.trials.learners.values())
+        return state is not None and state.trials.slow
 
     def learners_named(self, names: Iterable[str]) -> dict[str, type[Learner]]:
         """The classes of some learners, or an `EventError`."""
@@ -100,7 +100,9 @@ class Engine:
             return []
         name, defaults = event.graph, self.defaults
         if self._in_scope[defaults.scope] >= defaults.limits.graphs:
-            raise EventError(f"graph {brief(name)} would pass the limit of {defaults.limits.graphs:,} graphs; delete one")
+            raise EventError(
+                f"graph {brief(name)} would pass the limit of {defaults.limits.graphs:,} graphs; delete one"
+            )
         applied = self.deleted.get(name, 0)
         state = GraphState(name, defaults.limits, defaults.scope, defaults.window, applied)
         state.configure(self.learners_named(defaults.learners), defaults.window)

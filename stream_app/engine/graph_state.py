@@ -70,7 +70,9 @@ class GraphState:
             return self._update(update)
         self.spoiled = True  # unless the pieces so far prove to be within the limits
         vertices = max(len(update.ids), len(update.remove_vertices))
-        check_capacity(self.limits, self.trials.learners, vertices, max(update.added_edges, len(update.remove_edges)), 0)
+        check_capacity(
+            self.limits, self.trials.learners, vertices, max(update.added_edges, len(update.remove_edges)), 0
+        )
         self.held, self.spoiled = update, False
         return []
 

@@ -1,11 +1,9 @@
 """The engine's state as bytes: plain data, bit for bit, never a pickle.
 
-A section is the magic bytes, a two-byte format version, a CRC-32 of the rest, and MessagePack in which an array is an
-extension value: its type, shape and little-endian bytes. A whole snapshot is one section that holds the others.
+A section is sealed MessagePack in which an array is an extension value: its type, shape and little-endian bytes. A
+whole snapshot is one section that holds the others.
 """
 
-import struct
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,10 +15,9 @@ from stream_app.engine.graph_state import GraphState
 from stream_app.errors import EventError, SnapshotError
 from stream_app.events import Defaults
 from stream_app.learners import Learner
+from stream_app.stored import Format
 
-VERSION = 1
-_MAGIC = b"SPINESNP"
-_HEADER = struct.Struct(">8sHI")
+FORMAT = Format("snapshot", b"SPINESNP", 1)
 _ARRAY = 1
 
 Plugins = Mapping[str, type[Learner]] | None
@@ -66,20 +63,11 @@ def assemble(head: bytes, graphs: Mapping[str, Mapping[str, bytes]], plugins: Pl
 
 
 def _seal(value: object) -> bytes:
-    body = msgspec.msgpack.encode(value, enc_hook=_pack)
-    return _HEADER.pack(_MAGIC, VERSION, zlib.crc32(body)) + body
+    return FORMAT.seal(msgspec.msgpack.encode(value, enc_hook=_pack))
 
 
 def _open(data: bytes) -> Any:
-    if len(data) < _HEADER.size or not data.startswith(_MAGIC):
-        raise SnapshotError("this is not a spinestream snapshot")
-    _, version, checksum = _HEADER.unpack_from(data)
-    if version != VERSION:
-        raise SnapshotError(f"the snapshot has format {version}, and this release reads {VERSION}; use a newer release")
-    body = memoryview(data)[_HEADER.size :]
-    if zlib.crc32(body) != checksum:
-        raise SnapshotError("the snapshot is damaged: its checksum does not match")
-    return msgspec.msgpack.decode(body, ext_hook=_unpack)
+    return msgspec.msgpack.decode(FORMAT.open(data), ext_hook=_unpack)
 
 
 def _pack(value: object) -> object:

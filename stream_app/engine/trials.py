@@ -24,6 +24,7 @@ class Trials:
         self.learners: dict[str, Learner] = {}
         self.tallies: dict[str, Tally] = {}
         self.prompt = True
+        self.slow = False
         self._queries = 0
         self._most_unanswered = most_unanswered
         self._served: OrderedDict[str, tuple[int, Answers]] = OrderedDict()  # with the graph's version at the time
@@ -32,7 +33,7 @@ class Trials:
         """Keep the learners that are named again, drop the others, and start the new ones."""
         self.learners = {name: self.learners.get(name) or kind(self.graph) for name, kind in learners.items()}
         self.tallies = {name: self.tallies.get(name) or Tally(window) for name in learners}
-        self.window = window
+        self.window, self.slow = window, any(kind.slow for kind in learners.values())
         for tally in self.tallies.values():
             tally.resize(window)
 

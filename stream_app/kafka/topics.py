@@ -16,10 +16,16 @@ DEFAULT_PARTITIONS = 4
 POLICY = "cleanup.policy"
 
 # The internal topics, by the end of their names, and the settings that they are created with.
-JOURNAL = "journal"
+JOURNAL, CHANGELOG = "journal", "state-changelog"
 INTERNAL: dict[str, dict[str, str]] = {
     JOURNAL: {POLICY: "delete"},
-    "state-changelog": {POLICY: "compact", "segment.bytes": str(64 << 20), "segment.ms": "600000"},
+    CHANGELOG: {
+        POLICY: "compact",
+        # A cold start reads all that compaction has not yet removed.
+        "segment.bytes": str(32 << 20),
+        "segment.ms": "600000",
+        "delete.retention.ms": "3600000",
+    },
 }
 
 _SETTLE_SECONDS = 20
@@ -40,8 +46,8 @@ class Topics:
         self.rejected = f"{prefix}.rejected"
         self.outputs = (self.predictions, self.mistakes, self.spines, self.rejected)
         self.journal = f"{prefix}.{JOURNAL}"
-        self.changelogs = tuple(f"{prefix}.{name}" for name in INTERNAL if name != JOURNAL)
-        self.internal = (self.journal, *self.changelogs)
+        self.changelog = f"{prefix}.{CHANGELOG}"
+        self.internal = (self.journal, self.changelog)
         self.group = f"{prefix}.workers"
         # Every topic's settings. Events are keyed by graph, so compaction would drop all but each graph's last.
         self.settings = {name: {POLICY: "delete"} for name in (*self.inputs, *self.outputs)}
@@ -84,15 +90,6 @@ def rights(topics: Topics) -> list[Right]:
     ]
 
 
-async def ensure(connection: Connection, create: bool = True, partitions: int = DEFAULT_PARTITIONS) -> int:
-    """Check every topic, after creating those missing if `create`. Return the journal's partition count."""
-    topics = Topics(connection.prefix)
-    found = await survey(connection, topics.settings, create, partitions)
-    if wrong := faults(topics, found):
-        raise BrokerError("\n".join(wrong))
-    return found[topics.journal].partitions
-
-
 async def survey(
     connection: Connection, names: Collection[str], create: bool, partitions: int = DEFAULT_PARTITIONS
 ) -> dict[str, Found]:
@@ -118,6 +115,12 @@ async def has_worker(connection: Connection) -> bool:
     return bool(response.to_object()["groups"][0]["members"])
 
 
+def unchecked(found: Mapping[str, Found]) -> list[str]:
+    """Say which topics' settings this user may not read."""
+    names = ", ".join(name for name, topic in found.items() if topic.policy is None)
+    return [f"cannot check the {POLICY} of {names}; grant this user DescribeConfigs"] if names else []
+
+
 def faults(topics: Topics, found: Mapping[str, Found]) -> list[str]:
     """Say what keeps a worker from running on these topics."""
     wrong = []
@@ -128,12 +131,10 @@ def faults(topics: Topics, found: Mapping[str, Found]) -> list[str]:
     journal = found.get(topics.journal)
     for name, topic in found.items():
         wanted = topics.settings[name][POLICY]
-        if topic.policy is None:
-            wrong.append(f"{name}: cannot check its {POLICY}; grant this user DescribeConfigs on it")
-        elif topic.policy != wanted and name not in topics.outputs:
+        if topic.policy not in (wanted, None) and name not in topics.outputs:
             loss = "retention would delete saved state" if wanted == "compact" else "compaction would drop events"
             wrong.append(f"{name} has {POLICY}={topic.policy}, so {loss}; set {POLICY}={wanted}")
-        if name in topics.changelogs and journal and topic.partitions != journal.partitions:
+        if name == topics.changelog and journal and topic.partitions != journal.partitions:
             wrong.append(
                 f"{name} has {topic.partitions} partitions and {topics.journal} has {journal.partitions}, but each "
                 "journal partition keeps its state in the changelog partition of the same number. "

@@ -1,0 +1,28 @@
+"""Export the journal as JSON Lines. `spinestream replay --events` on it gives the workers' outputs again."""
+
+import argparse
+
+from stream_app.cli.broker import add_broker_arguments, connection
+from stream_app.cli.terminal import say
+from stream_app.events import encode
+from stream_app.formats.output import atomic
+
+EXAMPLE = "spinestream journal --broker 127.0.0.1:9092 --out journal.jsonl"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="FILE", default="-", help="default: standard output")
+    add_broker_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    import asyncio
+
+    from stream_app.kafka.export import events
+
+    async def export() -> None:
+        with atomic(args.out) as out:
+            async for event in events(connection(args), lambda gap: say(f"warning: {gap}, so a replay will differ")):
+                out.write(encode(event) + b"\n")
+
+    asyncio.run(export())

@@ -1,0 +1,278 @@
+"""Faust's link to Kafka, replaced. Every use of a private Faust name is in this module.
+
+Faust's own consumer drops events after a recovery, reads aborted transactions, and commits offsets whose outputs are
+not yet written. This one leaves Faust the group's assignment, the agents and the recovery of tables. It fetches on the
+event loop, hands records over in taps, and commits only what an agent says is done.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from typing import Any
+
+import faust
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition, errors
+from faust.transport.consumer import Consumer
+from faust.types import TP, ConsumerMessage
+from mode.utils.queues import FlowControlEvent, ThrowableQueue
+
+from stream_app.kafka.worker.tap import Tap
+
+_NO_GENERATION = -1
+_NEVER = 7 * 24 * 3600  # seconds
+_FETCHED = 2000  # records at a time
+_CHUNKS_AHEAD = 8
+
+log = logging.getLogger(__name__)
+
+OnReady = Callable[[list[Tap], bool], None]
+
+
+class _Boot(faust.App.BootStrategy):
+    enable_kafka_producer = False
+
+
+class App(faust.App):
+    """`on_ready` gets the taps once the tables are recovered, and whether no other worker can have had them since the
+    last time. `on_failure` gets any error that would stop a part of the app.
+    """
+
+    BootStrategy = _Boot
+
+    def __init__(
+        self, group: str, options: Mapping[str, Any], on_ready: OnReady, on_failure: Callable[[BaseException], None]
+    ) -> None:
+        super().__init__(
+            group,
+            broker="kafka://unused",
+            store="memory://",
+            web_enabled=False,
+            table_standby_replicas=0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            stream_recovery_delay=0,
+            stream_wait_empty=False,
+            broker_request_timeout=_NEVER,  # a step of recovery that times out would be taken as done
+            loop=asyncio.get_running_loop(),
+        )
+        self.options, self.on_ready, self.on_failure = options, on_ready, on_failure
+        self.transport.Consumer = TapConsumer  # type: ignore[misc]
+
+    @property
+    def taps(self) -> "TapConsumer":
+        assert isinstance(self.consumer, TapConsumer)
+        return self.consumer
+
+    def raw_topic(self, *names: str) -> faust.TopicT:
+        """Topics that Faust neither decodes nor commits."""
+        return self.topic(*names, key_serializer="raw", value_serializer="raw", acks=False, allow_empty=True)
+
+    def lasting_channel(self) -> faust.ChannelT[Any]:
+        """A channel inside this process that a rebalance does not empty."""
+        return _LastingChannel(self, queue=ThrowableQueue(flow_control=FlowControlEvent(initially_suspended=False)))
+
+    def on_rebalance_end(self) -> None:
+        super().on_rebalance_end()
+        self.taps.open()
+
+    async def on_first_start(self) -> None:
+        """Make no data directory: nothing is kept on disk."""
+
+    async def crash(self, reason: BaseException) -> None:
+        self.on_failure(reason)
+
+
+class _LastingChannel(faust.Channel[Any]):
+    def clone(self, **_: Any) -> "_LastingChannel":
+        return self
+
+    def __aiter__(self) -> "_LastingChannel":
+        self.is_iterator = True
+        return self
+
+
+class _Listener(ConsumerRebalanceListener):
+    def __init__(self, consumer: "TapConsumer") -> None:
+        self._consumer = consumer
+
+    async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        consumer = self._consumer
+        consumer.app.consumer_generation_id = _NO_GENERATION
+        consumer.app.on_rebalance_start()
+        await consumer.shut()
+        await consumer.on_partitions_revoked({TP(*partition) for partition in revoked})
+
+    async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        consumer = self._consumer
+        consumer.kafka.pause(*assigned)
+        generation = consumer.app.consumer_generation_id = consumer.kafka._coordinator.generation
+        await consumer.on_partitions_assigned(consumer.assignment(), generation)
+
+
+class TapConsumer(Consumer):
+    """The worker's member of the consumer group."""
+
+    app: App
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.kafka = AIOKafkaConsumer(
+            **self.app.options,
+            group_id=self.app.conf.id,
+            partition_assignment_strategy=[self.app.assignor],
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=100,
+            max_poll_interval_ms=_NEVER * 1000,  # while every tap is full, nothing is fetched
+            metadata_max_age_ms=5000,
+        )
+        self.current: dict[TopicPartition, Tap] = {}
+        self.flowing = False
+        self._committed: dict[TopicPartition, int] = {}
+        self._fetching: asyncio.Task[None] | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._recovered = self._opened = _NO_GENERATION
+
+    def open(self) -> None:
+        """Start on the inputs and the journal, unless another rebalance has begun."""
+        generation = self.app.consumer_generation_id
+        if generation == _NO_GENERATION or generation != self._recovered or self.flowing:
+            return
+        changelogs = self.app.tables.changelog_topics
+        partitions = sorted(partition for partition in self.kafka.assignment() if partition.topic not in changelogs)
+        self.current = {partition: Tap(partition, self._announce, self.kafka.seek) for partition in partitions}
+        self.flowing, self._committed = True, {}
+        self.app.on_ready(list(self.current.values()), generation == self._opened + 1)
+        self._opened = generation
+        self._fetch(partitions, self._fill_taps)
+
+    async def shut(self) -> None:
+        """Stop fetching, close the taps, and commit."""
+        self._fetch([], None)
+        self.flowing = False
+        for tap in self.current.values():
+            tap.open = False
+        await self.commit_done()
+        self.current = {}
+
+    async def commit_done(self) -> None:
+        """Commit what the agents have finished. A commit that fails costs only repeats, which are dropped."""
+        done = {
+            partition: tap.done
+            for partition, tap in self.current.items()
+            if tap.done is not None and tap.done != self._committed.get(partition)
+        }
+        try:
+            if done:
+                await asyncio.wait_for(self.kafka.commit(done), 5)
+                self._committed |= done
+        except (errors.KafkaError, TimeoutError) as error:
+            log.debug("offsets were not committed: %r", error)
+
+    # What Faust asks of a consumer.
+
+    async def on_start(self) -> None:
+        await self.kafka.start()
+
+    async def subscribe(self, topics: Iterable[str]) -> None:
+        self.kafka.subscribe(list(topics), listener=_Listener(self))
+
+    def assignment(self) -> set[TP]:
+        return {TP(*partition) for partition in self.kafka.assignment()}
+
+    async def earliest_offsets(self, *partitions: TP) -> Mapping[TP, int]:
+        return await self._offsets(self.kafka.beginning_offsets, partitions)
+
+    async def highwaters(self, *partitions: TP) -> Mapping[TP, int]:
+        return await self._offsets(self.kafka.end_offsets, partitions)
+
+    async def seek_wait(self, partitions: Mapping[TP, int]) -> None:
+        for partition, offset in partitions.items():
+            self.kafka.seek(TopicPartition(*partition), offset)
+
+    def resume_flow(self) -> None:
+        super().resume_flow()
+        changelogs = [TopicPartition(*tp) for tp in self._active_partitions if self._is_changelog_tp(tp)]
+        if changelogs and self.app.consumer_generation_id != _NO_GENERATION:
+            self._fetch(changelogs, self._restore_tables)
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        """Faust's last request of a recovery. Each partition is where it should be already."""
+        self._recovered = self.app.consumer_generation_id
+        return {}
+
+    async def _drain_messages(self, fetcher: Any) -> None:
+        await fetcher.wait_until_stopped()
+
+    def _unused(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("only the parts of Faust that this consumer replaces would call this")
+
+    _commit = _getmany = _new_topicpartition = _seek = _to_message = _unused
+    create_topic = highwater = key_partition = position = topic_partitions = _unused
+
+    # Fetching.
+
+    def _fetch(
+        self, partitions: list[TopicPartition], work: Callable[[list[TopicPartition]], Coroutine[Any, Any, None]] | None
+    ) -> None:
+        """Fetch from these partitions alone, in place of whatever was being fetched."""
+        if self._fetching:
+            self._fetching.cancel()
+        self.kafka.pause(*self.kafka.assignment())
+        self.kafka.resume(*partitions)
+        self._fetching = self._spawn(work(partitions)) if work and partitions else None
+
+    async def _fill_taps(self, partitions: list[TopicPartition]) -> None:
+        taps = self.current
+        while True:
+            wanted = [partition for partition in partitions if not taps[partition].full]
+            if not wanted:
+                await asyncio.sleep(0.005)
+                continue
+            patience = 1000 if len(wanted) == len(partitions) else 5
+            fetched = await self.kafka.getmany(*wanted, timeout_ms=patience, max_records=_FETCHED)
+            for partition, records in fetched.items():
+                taps[partition].add(records)
+
+    async def _restore_tables(self, partitions: list[TopicPartition]) -> None:
+        while True:
+            record = await self.kafka.getone(*partitions)
+            await self.callback(self._message(TP(record.topic, record.partition), record.value, record))
+            while self.app.tables.changelog_queue.qsize() > _CHUNKS_AHEAD:
+                await asyncio.sleep(0)
+
+    def _announce(self, tap: Tap) -> None:
+        self._spawn(self._hand_over(tap))
+
+    async def _hand_over(self, tap: Tap) -> None:
+        if tap.open:
+            await self.callback(self._message(TP(*tap.partition), tap))
+
+    def _message(self, partition: TP, value: Any, record: ConsumerRecord | None = None) -> ConsumerMessage:
+        offset, key = (record.offset, record.key) if record else (0, None)
+        generation = self.app.consumer_generation_id
+        return ConsumerMessage(
+            *partition, offset, 0, 0, (), key, value, None, 0, 0, partition, generation_id=generation
+        )
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.remove(task)
+        if not task.cancelled() and (error := task.exception()):
+            self.app.on_failure(error)
+
+    async def _offsets(
+        self, ask: Callable[[list[TopicPartition]], Awaitable[dict[TopicPartition, int]]], partitions: Iterable[TP]
+    ) -> dict[TP, int]:
+        while True:
+            try:
+                found = await ask([TopicPartition(*partition) for partition in partitions])
+                return {TP(*partition): offset for partition, offset in found.items()}
+            except (errors.KafkaTimeoutError, errors.KafkaConnectionError, errors.NodeNotReadyError):
+                await asyncio.sleep(0.5)
