@@ -38,6 +38,7 @@ class App(faust.App):
     """
 
     BootStrategy = _Boot
+    logger = logging.getLogger("faust.app")
 
     def __init__(
         self, group: str, options: Mapping[str, Any], on_ready: OnReady, on_failure: Callable[[BaseException], None]
@@ -69,7 +70,8 @@ class App(faust.App):
 
     def lasting_channel(self) -> faust.ChannelT[Any]:
         """A channel inside this process that a rebalance does not empty."""
-        return _LastingChannel(self, queue=ThrowableQueue(flow_control=FlowControlEvent(initially_suspended=False)))
+        queue = ThrowableQueue(flow_control=FlowControlEvent(initially_suspended=False))
+        return _LastingChannel(self, queue=queue, is_iterator=True)
 
     def on_rebalance_end(self) -> None:
         super().on_rebalance_end()
@@ -86,9 +88,8 @@ class _LastingChannel(faust.Channel[Any]):
     def clone(self, **_: Any) -> "_LastingChannel":
         return self
 
-    def __aiter__(self) -> "_LastingChannel":
-        self.is_iterator = True
-        return self
+    async def put(self, value: Any) -> None:
+        await self.queue.put(value)
 
 
 class _Listener(ConsumerRebalanceListener):
@@ -113,6 +114,7 @@ class TapConsumer(Consumer):
     """The worker's member of the consumer group."""
 
     app: App
+    logger = logging.getLogger("faust.consumer")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from aiokafka import TopicPartition
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -22,6 +22,7 @@ class Metrics(Collector):
     """The counters start from zero with the process. The totals of a graph are its own, and move with it."""
 
     def __init__(self, engines: Callable[[], Iterable[Engine]]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         self.events = Counter("spinestream_events", "Events read from the journal", registry=registry)
         self.repeats = Counter("spinestream_repeats", "Events dropped as journalled twice", registry=registry)

@@ -76,7 +76,7 @@ async def work(connection: Connection, settings: Settings, partitions: dict[str,
 
 
 async def _start(agents: Agents) -> None:
-    log.info("loading the learners; the first start compiles them, which takes about a minute")
+    log.info("loading the learners; the first start has to compile them")
     await asyncio.to_thread(warm_up)
     await agents.start()
 
