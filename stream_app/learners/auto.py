@@ -1,7 +1,125 @@
-"""The default learner."""
+"""The default learner: a learned blend of local evidence, guarded by the spine."""
 
-from stream_app.learners.neighbours import Neighbours
+from typing import Any
+
+import numpy as np
+
+from stream_app.graph import treap
+from stream_app.graph.adjacency import DEGREE
+from stream_app.graph.arrays import Floats, Ints, grown, kernel
+from stream_app.graph.labelled import LabelledGraph
+from stream_app.learners import softmax
+from stream_app.learners.base import TOP, Guess, Learner
+from stream_app.learners.evidence import BANDS, FIRST_WEIGHTS, KINDS, band_of, gather
+
+GUARD_SLACK = 20
+
+# The spine's vertex, the blend's class and vertex, the candidates, their evidence and chances, and the best rows.
+_Opinion = tuple[int, int, int, Ints, Floats, Floats, Ints]
 
 
-class Auto(Neighbours):
-    """The neighbours' vote."""
+class Auto(Learner):
+    """Weigh the evidence for each class by online softmax regression, and serve the likeliest class.
+
+    The guard: while the blend has made over GUARD_SLACK more mistakes than the spine, serve the spine's answer. With
+    prompt labels, that keeps the mistakes to at most twice the spine's plus GUARD_SLACK + 1.
+
+    The weights learn from trials alone. History may come in any order, such as one class after another, and would
+    teach them that neighbours disagree.
+    """
+
+    has_confidence = True
+
+    def __init__(self, graph: LabelledGraph) -> None:
+        super().__init__(graph)
+        self._weights, self._curvature = FIRST_WEIGHTS.copy(), np.eye(KINDS) * softmax.FIRST_CURVATURE
+        self._trials = self._blend_mistakes = self._spine_mistakes = 0
+        self._latest: tuple[int, int, _Opinion] | None = None  # with its vertex and the graph's version
+        degrees = graph.adjacency.rows[np.flatnonzero(graph.labels >= 0), DEGREE]
+        self._place_in_bands(np.log2(degrees + 1).astype(np.int8))
+
+    def predict(self, vertex: int) -> Guess:
+        on_spine, label, source, classes, _, chances, best = self._opinion(vertex)
+        top = [(classes.item(row), chances.item(row)) for row in best.tolist()]
+        if self._blend_mistakes <= self._spine_mistakes + GUARD_SLACK:
+            return Guess(label, source, top)
+        label, hit_rate = classes.item(0), 1 - (self._spine_mistakes + 1) / (self._trials + 2)
+        scale = (1 - hit_rate) / max(1 - chances.item(0), 1e-9)
+        others = [(other, min(hit_rate, chance * scale)) for other, chance in top if other != label]
+        return Guess(label, on_spine, [(label, hit_rate), *others[: TOP - 1]])
+
+    def learn(self, vertex: int, label: int, trial: bool) -> None:
+        graph = self.graph
+        self._make_room()
+        if trial and (self._is_latest(vertex) or graph.spine.reaches_label(vertex)):
+            _, guessed, _, classes, evidence, chances, _ = self._opinion(vertex)
+            self._trials += 1
+            self._blend_mistakes += guessed != label
+            self._spine_mistakes += classes.item(0) != label
+            if graph.class_sizes.item(label):
+                softmax.update(self._weights, self._curvature, classes, evidence, chances, label)
+        band = self._bands[vertex] = band_of(graph.adjacency.degree(vertex))
+        self._by_band[band, label] += 1
+
+    def forget(self, vertex: int) -> None:
+        self._by_band[self._bands[vertex], self.graph.labels[vertex]] -= 1
+
+    def state(self) -> list[Any]:
+        counts = self._trials, self._blend_mistakes, self._spine_mistakes
+        return [self._weights, self._curvature, counts, self._bands[np.flatnonzero(self.graph.labels >= 0)]]
+
+    def restore(self, state: list[Any]) -> None:
+        self._weights, self._curvature, (self._trials, self._blend_mistakes, self._spine_mistakes), bands = state
+        self._place_in_bands(bands)
+
+    def _is_latest(self, vertex: int) -> bool:
+        return self._latest is not None and self._latest[:2] == (vertex, self.graph.version)
+
+    def _opinion(self, vertex: int) -> _Opinion:
+        """The blend's view of a vertex with a label in reach. It is kept, since its label is likely to come next."""
+        if self._latest is None or not self._is_latest(vertex):
+            graph, adjacency = self.graph, self.graph.adjacency
+            self._make_room()
+            edges = adjacency.rows, adjacency.targets, adjacency.weights
+            known = graph.labels, graph.class_sizes, self._by_band
+            self._latest = vertex, graph.version, _consider(*edges, *known, graph.spine.nodes, self._weights, vertex)
+        return self._latest[2]
+
+    def _place_in_bands(self, bands: Ints) -> None:
+        """Count the labelled vertices by class and by the band of their degree when they were labelled."""
+        labels = self.graph.labels
+        self._bands: Ints = np.zeros(len(labels), np.int8)
+        self._bands[labels >= 0] = bands
+        self._by_band: Ints = np.zeros((BANDS, len(self.graph.class_sizes)), np.int32)
+        np.add.at(self._by_band, (bands, labels[labels >= 0]), 1)
+
+    def _make_room(self) -> None:
+        if len(self._bands) < len(self.graph.labels):
+            self._bands = grown(self._bands, len(self.graph.labels))
+        if missing := len(self.graph.class_sizes) - self._by_band.shape[1]:
+            self._by_band = np.pad(self._by_band, ((0, 0), (0, missing)))
+
+
+@kernel
+def _consider(
+    rows: Ints,
+    targets: Ints,
+    edge_weights: Floats,
+    labels: Ints,
+    sizes: Ints,
+    by_band: Ints,
+    spine: Ints,
+    weights: Floats,
+    vertex: int,
+) -> _Opinion:
+    """Gather the evidence at a vertex, and rank the candidates. Of two equally likely, the spine's comes first."""
+    on_spine = treap.nearest_marked(spine, vertex)
+    classes, sources, evidence = gather(rows, targets, edge_weights, labels, sizes, by_band, vertex, on_spine)
+    chances = softmax.probabilities(weights, classes, evidence)
+    left = chances[: len(classes) - (classes[-1] < 0)].copy()
+    best = np.empty(min(TOP, len(left)), np.int64)
+    for rank in range(len(best)):
+        best[rank] = left.argmax()
+        left[best[rank]] = -1
+    source = sources[best[0]] if sources[best[0]] >= 0 else on_spine
+    return on_spine, classes[best[0]], source, classes, evidence, chances, best

@@ -13,8 +13,7 @@ from stream_app.graph.arrays import Floats, Ints, kernel
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.graph.resistance import HEAVIEST, LIGHTEST
 from stream_app.graph.treap import COUNT, PARENT
-
-GUARD_SLACK = 20  # how many mistakes `auto` may fall behind the spine before it serves the spine's answers
+from stream_app.learners.auto import GUARD_SLACK
 
 
 class Cuts(NamedTuple):

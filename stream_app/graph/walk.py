@@ -1,0 +1,101 @@
+"""Where two random walks from a vertex go, worked out within a fixed budget however large the graph is.
+
+One walk stops at the first label it meets, as in harmonic prediction. The other passes through labels and fades, as in
+personalised PageRank. Both are pushed out along the edges, most probable vertex first (Andersen, Chung and Lang, 2006).
+"""
+
+import numpy as np
+
+from stream_app.graph.adjacency import DEGREE, START
+from stream_app.graph.arrays import Floats, Ints, kernel
+
+EDGES = 1000  # read from the graph
+_SAMPLE = 128  # of a hub's edges, evenly spaced; the first vertex may take half the budget
+_PERSISTENCE = 0.9  # of the fading walk, at each step
+_SETTLING = 6000  # further steps along edges already read
+_OVERSHOOT = 1.4  # successive over-relaxation
+_NEGLIGIBLE = 1e-4
+_ROOM = EDGES + _SAMPLE + 1
+_SLOTS = 4096
+
+_u = np.uint64  # an unsigned index spares numba a test for a negative one
+
+
+@kernel
+def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int) -> tuple[Ints, Floats, Floats]:
+    """The vertices reached from an unlabelled one, the first walk's chance of stopping at each, and the second walk's
+    visits to each after its first step. The chance means something only at a labelled vertex.
+    """
+    slots = np.zeros(_SLOTS, np.uint16)  # a hash table of 1 + each vertex's place in `reached`
+    reached, free, price = np.empty(_ROOM, np.int64), np.empty(_ROOM), np.empty(_ROOM)
+    stopping, fading, visits = np.empty(_ROOM), np.empty(_ROOM), np.empty(_ROOM)
+    ends, shares = np.empty(_ROOM, np.uint16), np.empty(_ROOM)  # the edges read, by the vertex they leave
+    spans = np.empty((_ROOM, 3), np.uint16)  # each unlabelled vertex that was left, and its stretch of those edges
+    slots[_slot(slots, reached, start)] = 1
+    reached[0], free[0], price[0], stopping[0], fading[0], visits[0] = start, 1, 1, 1, 1, 0
+    found, read, left, opened, threshold = 1, 0, 0, 0, 1.0
+    while read < EDGES and opened < found and threshold > _NEGLIGIBLE / 100:
+        for place in range(_ROOM):
+            if place == found or read >= EDGES:
+                break
+            if stopping[place] * free[place] + fading[place] / 2 < threshold * price[place]:
+                continue
+            first, degree = rows[_u(reached[place]), START], rows[_u(reached[place]), DEGREE]
+            count = min(degree, _SAMPLE if place else EDGES // 2)
+            stride, heaviest, total = degree / count, 0.0, 0.0
+            for k in range(count):
+                shares[_u(read + k)] = weight = weights[_u(first + int(k * stride))]
+                heaviest = max(heaviest, weight)
+            for k in range(read, read + count):
+                shares[_u(k)] /= heaviest  # or the sum might overflow
+                total += shares[_u(k)]
+            moving, passing, scale = stopping[place] * free[place], fading[place] * _PERSISTENCE, 1 / total
+            if free[place]:
+                spans[left, 0], spans[left, 1], spans[left, 2], stopping[place] = place, read, read + count, 0
+                left += 1
+            price[place] = np.inf
+            opened += 1
+            for k in range(count):
+                vertex = targets[_u(first + int(k * stride))]
+                slot = _slot(slots, reached, vertex)
+                if slots[slot] == 0:
+                    new = _u(found)
+                    reached[new], free[new] = vertex, labels[_u(vertex)] < 0
+                    price[new] = min(rows[_u(vertex), DEGREE], _SAMPLE)
+                    stopping[new] = fading[new] = visits[new] = 0
+                    found += 1
+                    slots[slot] = found
+                end, share = _u(slots[slot] - 1), shares[_u(read)] * scale
+                ends[_u(read)], shares[_u(read)] = end, share
+                stopping[end] += moving * share
+                fading[end] += passing * share
+                visits[end] += passing * share * (place > 0)
+                read += 1
+        threshold /= 4
+    _settle(stopping, spans[:left], ends, shares)
+    return reached[:found], stopping[:found], visits[:found]
+
+
+@kernel
+def _slot(slots: Ints, reached: Ints, vertex: int) -> int:
+    """Where a vertex is, or belongs, in the hash table."""
+    slot = _u((vertex * 0x9E3779B1 >> 16) & (_SLOTS - 1))
+    while slots[slot] and reached[_u(slots[slot] - 1)] != vertex:
+        slot = (slot + _u(1)) & _u(_SLOTS - 1)
+    return slot  # type: ignore[return-value]
+
+
+@kernel
+def _settle(mass: Floats, spans: Ints, ends: Ints, shares: Floats) -> None:
+    """Keep pushing on the mass that has come back to vertices already left."""
+    steps, moved = 0, 1.0
+    while steps < _SETTLING and moved >= _NEGLIGIBLE:
+        moved = 0.0
+        for span in range(len(spans)):
+            place, first, last = spans[span, 0], spans[span, 1], spans[span, 2]
+            moving = mass[place] * _OVERSHOOT
+            mass[place] -= moving
+            moved += abs(moving)
+            for k in range(_u(first), _u(last)):
+                mass[ends[k]] += moving * shares[k]
+            steps += np.int64(last) - np.int64(first)  # type: ignore[assignment]

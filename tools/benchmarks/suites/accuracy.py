@@ -1,0 +1,74 @@
+"""The mistakes of `auto` against the best reference on real graphs, and against our own baselines on made ones."""
+
+import json
+from statistics import geometric_mean
+
+import numpy as np
+from sklearn.datasets import load_breast_cancer, load_digits, make_moons
+
+from benchmarks.graphs import loaded, real
+from benchmarks.measure import DATA
+from stream_app.cli.terminal import print_table
+from stream_app.events import Label, Query
+from stream_app.graph import generators
+from stream_app.graph.construction import Construction, build
+from stream_app.graph.edges import Dataset
+from stream_app.graph.points import Points
+from stream_app.replay.comparison import compare
+
+BINS = 15
+
+
+def calibration_error(dataset: Dataset) -> float:
+    """The gap between confidence and accuracy in equal bins of confidence, averaged over the answers."""
+    engine, gaps, answers = loaded(dataset.edges, "auto"), np.zeros(BINS), 0
+    for vertex, label in dataset.labels:
+        [answer] = engine.apply(Query(vertex))
+        engine.apply(Label(vertex, label))
+        if answer.confidence is not None:
+            gaps[min(BINS - 1, int(answer.confidence * BINS))] += answer.confidence - (answer.label == label)
+            answers += 1
+    return np.abs(gaps).sum() / answers
+
+
+def linked(coordinates: np.ndarray, labels: np.ndarray, **rule: object) -> Dataset:
+    points = Points(list(map(str, range(len(labels)))), coordinates, list(map(str, labels)))
+    return Dataset(build(points, Construction(**rule)), points.labelled())
+
+
+def run() -> None:
+    rows = []
+    for name, best in json.loads((DATA / "best.json").read_text()).items():
+        dataset = real(name)
+        counts = {name: r.mistakes for name, r in compare(dataset, ["auto", "spine"], order="file").learners.items()}
+        shuffled = compare(dataset, ["auto"], repeats=5).learners["auto"].mistakes
+        ratios = counts["auto"] / best, shuffled / best
+        rows.append(
+            [name, len(dataset.labels), counts["spine"], best, counts["auto"], *ratios, calibration_error(dataset)]
+        )
+    print_table(["graph", "trials", "spine", "best", "auto", "ratio", "5 shuffles", "calibration"], rows)
+    for what, kept in (("all", rows), ("without bitcoin_otc", [row for row in rows if row[0] != "bitcoin_otc"])):
+        means = (geometric_mean(row[column] for row in kept) for column in (5, 6))
+        print("geometric mean, {}: {:.3f} in file order, {:.3f} shuffled".format(what, *means))
+    print(f"largest ratio in file order: {max(row[5] for row in rows):.3f}; the targets are 0.98 and 1.05\n")
+
+    made = {
+        "digits, 10 nearest": linked(*load_digits(return_X_y=True), knn=10),
+        "breast cancer, 10 nearest": linked(*load_breast_cancer(return_X_y=True), knn=10, standardise=True),
+        "two moons, Gaussian weights": linked(*make_moons(2000, noise=0.2, random_state=1), knn=12, gaussian="auto"),
+        "grid of 12 regions": generators.grid(50, 50, 12, seed=1),
+        "6 loose clusters": generators.clusters(6, 300, 6, 0.35, seed=1),
+        "40 small clusters": generators.clusters(40, 50, 10, 0.3, seed=1),
+        "path of 20 runs": generators.path(3000, 20),
+    }
+    rows = []
+    for name, dataset in made.items():
+        means = [
+            result.mistakes for result in compare(dataset, ["spine", "harmonic", "auto"], repeats=3).learners.values()
+        ]
+        rows.append([name, *means, means[2] / min(means[:2])])
+    print_table(["made graph, 3 shuffles", "spine", "harmonic", "auto", "ratio to the better"], rows)
+    octopus = compare(generators.octopus(300), ["auto", "spine"], order="file").learners
+    print(
+        f"octopus of size 300: auto {octopus['auto'].mistakes:.0f}, spine {octopus['spine'].mistakes:.0f}; target under 60"
+    )

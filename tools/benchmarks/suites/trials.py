@@ -1,0 +1,56 @@
+"""The time of one trial through the engine: a query and then its label."""
+
+import numpy as np
+from scipy import sparse
+from sknetwork.classification import DiffusionClassifier
+from sortedcontainers import SortedList
+
+from benchmarks.graphs import real, trial_microseconds
+from benchmarks.measure import ratio, seconds
+from stream_app.graph import generators
+from stream_app.graph.edges import Dataset, EdgeList
+from stream_app.graph.labelled import LabelledGraph
+
+
+def refit_microseconds(dataset: Dataset) -> float:
+    """One refit of label propagation, with half of the labels known."""
+    edges, graph = dataset.edges, LabelledGraph.of(dataset)
+    arcs = sparse.csr_matrix((edges.weights, (edges.sources, edges.targets)), shape=(len(edges.ids),) * 2)
+    known = np.array([graph.labels[graph.index[vertex]] for vertex in edges.ids])
+    known[np.random.default_rng(0).random(len(known)) < 0.5] = -1
+    adjacency = arcs + arcs.T
+    return seconds(lambda: DiffusionClassifier().fit_predict(adjacency, known), 10) * 1e6
+
+
+def sorted_list_microseconds(dataset: Dataset) -> float:
+    """A bare loop over positions on the spine that bisects, reads both neighbours and inserts."""
+    graph = LabelledGraph.of(dataset)
+    position = np.argsort(graph.spine.order(graph.spine.all_components())).tolist()
+    places = [position[graph.index[vertex]] for vertex, _ in dataset.labels]
+
+    def loop() -> None:
+        labelled = SortedList([-1, len(position)])
+        for place in places:
+            at = labelled.bisect_left(place)
+            _ = labelled[at - 1], labelled[at]
+            labelled.add(place)
+
+    return seconds(loop, 3) / len(places) * 1e6
+
+
+def star(leaves: int) -> Dataset:
+    ids = list(map(str, range(leaves + 1)))
+    edges = EdgeList(ids, np.zeros(leaves, np.int32), np.arange(1, leaves + 1), np.ones(leaves))
+    return Dataset(edges, [(vertex, str(number % 3)) for number, vertex in enumerate(ids[:0:-1])][:20_000])
+
+
+def run() -> None:
+    pubmed, roads = real("pubmed"), real("road_newyork")
+    usual = trial_microseconds(pubmed, "auto")
+    ratio("a DiffusionClassifier refit to an auto trial, pubmed", refit_microseconds(pubmed), usual, "µs", at_least=500)
+    ratio("auto beside a hub of 100,000, to pubmed", trial_microseconds(star(100_000), "auto"), usual, "µs")
+    many = generators.clusters(1000, 20, mixing=0.3)
+    ratio("auto with 1,000 classes, to pubmed", trial_microseconds(many, "auto"), usual, "µs")
+    for name, dataset in (("road_newyork", roads), ("pubmed", pubmed)):
+        ours, bare = trial_microseconds(dataset, "spine"), sorted_list_microseconds(dataset)
+        ratio(f"spine to a bare SortedList loop, {name}", ours, bare, "µs", at_most=4)
