@@ -15,6 +15,7 @@ _PERSISTENCE = 0.9  # of the fading walk, at each step
 _SETTLING = 6000  # further steps along edges already read
 _OVERSHOOT = 1.4  # successive over-relaxation
 _NEGLIGIBLE = 1e-4
+_GLANCE, _MET, _MAJORITY = 100, 0.5, 0.6  # the search may end after so many edges, given such visits and such a lead
 _ROOM = EDGES + _SAMPLE + 1
 _SLOTS = 4096
 
@@ -27,18 +28,19 @@ def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int
     visits to each after its first step. The chance means something only at a labelled vertex.
     """
     slots = np.zeros(_SLOTS, np.uint16)  # a hash table of 1 + each vertex's place in `reached`
-    reached, free, price = np.empty(_ROOM, np.int64), np.empty(_ROOM), np.empty(_ROOM)
-    stopping, fading, visits = np.empty(_ROOM), np.empty(_ROOM), np.empty(_ROOM)
+    reached, known = np.empty(_ROOM, np.int32), np.empty(_ROOM, np.int32)
+    stopping, fading, visits, price = np.empty(_ROOM), np.empty(_ROOM), np.empty(_ROOM), np.empty(_ROOM)
     ends, shares = np.empty(_ROOM, np.uint16), np.empty(_ROOM)  # the edges read, by the vertex they leave
     spans = np.empty((_ROOM, 3), np.uint16)  # each unlabelled vertex that was left, and its stretch of those edges
     slots[_slot(slots, reached, start)] = 1
-    reached[0], free[0], price[0], stopping[0], fading[0], visits[0] = start, 1, 1, 1, 1, 0
-    found, read, left, opened, threshold = 1, 0, 0, 0, 1.0
+    reached[0], known[0], price[0], stopping[0], fading[0], visits[0] = start, -1, 1, 1, 1, 0
+    found, read, left, opened, threshold, tolerance = 1, 0, 0, 0, 1.0, _NEGLIGIBLE
     while read < EDGES and opened < found and threshold > _NEGLIGIBLE / 100:
         for place in range(_ROOM):
             if place == found or read >= EDGES:
                 break
-            if stopping[place] * free[place] + fading[place] / 2 < threshold * price[place]:
+            moving = stopping[place] * (known[place] < 0)
+            if moving + fading[place] / 2 < threshold * price[place]:
                 continue
             first, degree = rows[_u(reached[place]), START], rows[_u(reached[place]), DEGREE]
             count = min(degree, _SAMPLE if place else EDGES // 2)
@@ -49,8 +51,8 @@ def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int
             for k in range(read, read + count):
                 shares[_u(k)] /= heaviest  # or the sum might overflow
                 total += shares[_u(k)]
-            moving, passing, scale = stopping[place] * free[place], fading[place] * _PERSISTENCE, 1 / total
-            if free[place]:
+            passing, scale = fading[place] * _PERSISTENCE, 1 / total
+            if known[place] < 0:
                 spans[left, 0], spans[left, 1], spans[left, 2], stopping[place] = place, read, read + count, 0
                 left += 1
             price[place] = np.inf
@@ -60,7 +62,7 @@ def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int
                 slot = _slot(slots, reached, vertex)
                 if slots[slot] == 0:
                     new = _u(found)
-                    reached[new], free[new] = vertex, labels[_u(vertex)] < 0
+                    reached[new], known[new] = vertex, labels[_u(vertex)]
                     price[new] = min(rows[_u(vertex), DEGREE], _SAMPLE)
                     stopping[new] = fading[new] = visits[new] = 0
                     found += 1
@@ -72,7 +74,10 @@ def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int
                 visits[end] += passing * share * (place > 0)
                 read += 1
         threshold /= 4
-    _settle(stopping, spans[:left], ends, shares)
+        if read >= _GLANCE and _one_sided(known[:found], fading):
+            tolerance *= 100
+            break
+    _settle(stopping, spans[:left], ends, shares, tolerance)
     return reached[:found], stopping[:found], visits[:found]
 
 
@@ -86,10 +91,24 @@ def _slot(slots: Ints, reached: Ints, vertex: int) -> int:
 
 
 @kernel
-def _settle(mass: Floats, spans: Ints, ends: Ints, shares: Floats) -> None:
+def _one_sided(labels: Ints, visits: Floats) -> bool:
+    """Whether the fading walk has met enough labels, and mostly those of the class of its most visited one."""
+    leader, most, met, agreeing = -1, 0.0, 0.0, 0.0
+    for place in range(len(labels)):
+        labelled_visits = visits[place] * (labels[place] >= 0)
+        met += labelled_visits
+        if labelled_visits > most:
+            leader, most = labels[place], labelled_visits
+    for place in range(len(labels)):
+        agreeing += visits[place] * (labels[place] == leader)
+    return met > _MET and agreeing >= _MAJORITY * met
+
+
+@kernel
+def _settle(mass: Floats, spans: Ints, ends: Ints, shares: Floats, tolerance: float) -> None:
     """Keep pushing on the mass that has come back to vertices already left."""
     steps, moved = 0, 1.0
-    while steps < _SETTLING and moved >= _NEGLIGIBLE:
+    while steps < _SETTLING and moved >= tolerance:
         moved = 0.0
         for span in range(len(spans)):
             place, first, last = spans[span, 0], spans[span, 1], spans[span, 2]

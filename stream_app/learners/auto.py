@@ -10,12 +10,12 @@ from stream_app.graph.arrays import Floats, Ints, grown, kernel
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import softmax
 from stream_app.learners.base import TOP, Guess, Learner
-from stream_app.learners.evidence import BANDS, FIRST_WEIGHTS, KINDS, band_of, gather
+from stream_app.learners.evidence import BANDS, CHANCE, CLASS, FIRST_WEIGHTS, KINDS, SOURCE, gather
 
 GUARD_SLACK = 20
 
-# The spine's vertex, the blend's class and vertex, the candidates, their evidence and chances, and the best rows.
-_Opinion = tuple[int, int, int, Ints, Floats, Floats, Ints]
+# The spine's vertex, the blend's vertex, the likeliest classes with their chances, and the evidence.
+_Opinion = tuple[int, int, list[tuple[int, float]], Floats]
 
 
 class Auto(Learner):
@@ -34,31 +34,32 @@ class Auto(Learner):
         super().__init__(graph)
         self._weights, self._curvature = FIRST_WEIGHTS.copy(), np.eye(KINDS) * softmax.FIRST_CURVATURE
         self._trials = self._blend_mistakes = self._spine_mistakes = 0
-        self._latest: tuple[int, int, _Opinion] | None = None  # with its vertex and the graph's version
+        self._latest_for = -1, -1  # a vertex, and the graph's version
         degrees = graph.adjacency.rows[np.flatnonzero(graph.labels >= 0), DEGREE]
         self._place_in_bands(np.log2(degrees + 1).astype(np.int8))
 
     def predict(self, vertex: int) -> Guess:
-        on_spine, label, source, classes, _, chances, best = self._opinion(vertex)
-        top = [(classes.item(row), chances.item(row)) for row in best.tolist()]
+        on_spine, source, top, evidence = self._opinion(vertex)
         if self._blend_mistakes <= self._spine_mistakes + GUARD_SLACK:
-            return Guess(label, source, top)
-        label, hit_rate = classes.item(0), 1 - (self._spine_mistakes + 1) / (self._trials + 2)
-        scale = (1 - hit_rate) / max(1 - chances.item(0), 1e-9)
+            return Guess(top[0][0], source, top.copy())
+        label, hit_rate = self.graph.labels.item(on_spine), 1 - (self._spine_mistakes + 1) / (self._trials + 2)
+        scale = (1 - hit_rate) / max(1 - evidence.item(0, CHANCE), 1e-9)
         others = [(other, min(hit_rate, chance * scale)) for other, chance in top if other != label]
         return Guess(label, on_spine, [(label, hit_rate), *others[: TOP - 1]])
 
     def learn(self, vertex: int, label: int, trial: bool) -> None:
         graph = self.graph
-        self._make_room()
-        if trial and (self._is_latest(vertex) or graph.spine.reaches_label(vertex)):
-            _, guessed, _, classes, evidence, chances, _ = self._opinion(vertex)
+        if self._latest_for != (vertex, graph.version):
+            self._make_room()
+            trial = trial and graph.spine.reaches_label(vertex)
+        if trial:
+            on_spine, _, top, evidence = self._opinion(vertex)
             self._trials += 1
-            self._blend_mistakes += guessed != label
-            self._spine_mistakes += classes.item(0) != label
+            self._blend_mistakes += top[0][0] != label
+            self._spine_mistakes += graph.labels.item(on_spine) != label
             if graph.class_sizes.item(label):
-                softmax.update(self._weights, self._curvature, classes, evidence, chances, label)
-        band = self._bands[vertex] = band_of(graph.adjacency.degree(vertex))
+                softmax.update(self._weights, self._curvature, evidence, label)
+        band = self._bands[vertex] = (graph.adjacency.degree(vertex) + 1).bit_length() - 1
         self._by_band[band, label] += 1
 
     def forget(self, vertex: int) -> None:
@@ -72,18 +73,25 @@ class Auto(Learner):
         self._weights, self._curvature, (self._trials, self._blend_mistakes, self._spine_mistakes), bands = state
         self._place_in_bands(bands)
 
-    def _is_latest(self, vertex: int) -> bool:
-        return self._latest is not None and self._latest[:2] == (vertex, self.graph.version)
-
     def _opinion(self, vertex: int) -> _Opinion:
         """The blend's view of a vertex with a label in reach. It is kept, since its label is likely to come next."""
-        if self._latest is None or not self._is_latest(vertex):
-            graph, adjacency = self.graph, self.graph.adjacency
+        graph = self.graph
+        if self._latest_for != (vertex, graph.version):
             self._make_room()
-            edges = adjacency.rows, adjacency.targets, adjacency.weights
-            known = graph.labels, graph.class_sizes, self._by_band
-            self._latest = vertex, graph.version, _consider(*edges, *known, graph.spine.nodes, self._weights, vertex)
-        return self._latest[2]
+            edges = graph.adjacency
+            self._latest: _Opinion = _consider(
+                edges.rows,
+                edges.targets,
+                edges.weights,
+                graph.labels,
+                graph.class_sizes,
+                self._by_band,
+                graph.spine.nodes,
+                self._weights,
+                vertex,
+            )
+            self._latest_for = vertex, graph.version
+        return self._latest
 
     def _place_in_bands(self, bands: Ints) -> None:
         """Count the labelled vertices by class and by the band of their degree when they were labelled."""
@@ -114,12 +122,12 @@ def _consider(
 ) -> _Opinion:
     """Gather the evidence at a vertex, and rank the candidates. Of two equally likely, the spine's comes first."""
     on_spine = treap.nearest_marked(spine, vertex)
-    classes, sources, evidence = gather(rows, targets, edge_weights, labels, sizes, by_band, vertex, on_spine)
-    chances = softmax.probabilities(weights, classes, evidence)
-    left = chances[: len(classes) - (classes[-1] < 0)].copy()
-    best = np.empty(min(TOP, len(left)), np.int64)
-    for rank in range(len(best)):
-        best[rank] = left.argmax()
-        left[best[rank]] = -1
-    source = sources[best[0]] if sources[best[0]] >= 0 else on_spine
-    return on_spine, classes[best[0]], source, classes, evidence, chances, best
+    evidence = gather(rows, targets, edge_weights, labels, sizes, by_band, vertex, on_spine)
+    softmax.weigh(weights, evidence)
+    left = evidence[: len(evidence) - (evidence[-1, CLASS] < 0), CHANCE].copy()
+    source, top = int(evidence[left.argmax(), SOURCE]), []
+    for _ in range(min(TOP, len(left))):
+        row = left.argmax()
+        top.append((int(evidence[row, CLASS]), left[row]))
+        left[row] = -1
+    return on_spine, source, top, evidence
