@@ -22,14 +22,14 @@ __all__ = [
 if TYPE_CHECKING:
     from stream_app.api.predictor import Predictor
     from stream_app.learners import Guess, Learner
-    from stream_app.replay.conformance import check_learner
+    from stream_app.studies.conformance import check_learner
 else:
     # These load numpy and numba, which the command line should not wait for until it needs them.
     _HOMES = {
         "Predictor": "api.predictor",
         "Guess": "learners",
         "Learner": "learners",
-        "check_learner": "replay.conformance",
+        "check_learner": "studies.conformance",
     }
 
     def __getattr__(name: str) -> object:

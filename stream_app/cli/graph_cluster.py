@@ -6,8 +6,9 @@ A group too small to be a cluster is taken for outliers, and joins the cluster n
 
 import argparse
 
-from stream_app.cli.points import add_point_arguments, counted, load_point_graph
+from stream_app.cli.points import add_point_arguments, load_point_graph
 from stream_app.cli.terminal import say
+from stream_app.formats.summary import count
 
 EXAMPLE = "spinestream graph cluster --points points.csv --knn 10 --clusters 3 --out clusters.csv"
 
@@ -38,6 +39,6 @@ def run(args: argparse.Namespace) -> None:
     sizes = ", ".join(map(str, np.bincount(found.clusters)))
     say(f"clusters of {sizes} points; Ncut {ncut(graph.arcs, found.clusters):.4g}")
     if found.set_aside:
-        say(f"{counted(found.set_aside, 'point')} lay apart from every cluster and joined the nearest")
+        say(f"{count(found.set_aside, 'point')} lay apart from every cluster and joined the nearest")
     by_row = found.clusters[np.argsort(graph.space.rows)].tolist()
     write_csv(args.out, ("vertex", "cluster"), zip(graph.points.ids, by_row, strict=True))

@@ -12,7 +12,7 @@ from stream_app.cli.terminal import fail
 from stream_app.errors import SpinestreamError
 
 # Each command is the module of that name, with a docstring, an EXAMPLE, add_arguments(parser) and run(args).
-COMMANDS = ("demo", "replay", "compare", "predict", "worker", "send", "watch", "topics", "journal", "schema")
+COMMANDS = ("demo", "replay", "compare", "predict", "check", "worker", "send", "watch", "topics", "journal", "schema")
 GRAPH_COMMANDS = ("inspect", "build", "cluster", "compare", "paper")  # their modules' names begin with graph_
 
 
@@ -55,8 +55,6 @@ def _add_commands(
     commands: "argparse._SubParsersAction[argparse.ArgumentParser]", names: Sequence[str], stem: str
 ) -> None:
     for name in names:
-        if not __import__("importlib.util").util.find_spec(f"stream_app.cli.{stem}{name}"):  # TEMPORARY
-            continue
         module = import_module(f"stream_app.cli.{stem}{name}")
         about = module.__doc__ or ""
         parser = commands.add_parser(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from stream_app.cli.terminal import say
+from stream_app.formats.summary import count
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -101,11 +102,6 @@ def load_points_dataset(args: argparse.Namespace) -> "Dataset":
     return Dataset(edge_list(graph.points, graph.space, graph.arcs), graph.points.labelled())
 
 
-def counted(number: int, noun: str) -> str:
-    """A number with its noun."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _report(graph: PointGraph, construction: "Construction") -> None:
     from stream_app.graph.construction import radius_of
     from stream_app.graph.points_components import Components
@@ -113,13 +109,13 @@ def _report(graph: PointGraph, construction: "Construction") -> None:
     components = Components.find(graph.arcs)
     if construction.matched is not None:
         say(f"the radius matched to k = {construction.matched} is {radius_of(graph.space, construction):.6g}")
-    size = counted(graph.arcs.nnz, "arc") if construction.link == "directed" else counted(graph.arcs.nnz // 2, "edge")
+    size = count(graph.arcs.nnz, "arc") if construction.link == "directed" else count(graph.arcs.nnz // 2, "edge")
     say(
-        f"{counted(len(graph.space), 'point')} in {counted(graph.space.coordinates.shape[1], 'dimension')}: {size}, "
-        f"{counted(len(components.sizes), 'component')}, {counted(components.isolated, 'isolated point')}"
+        f"{count(len(graph.space), 'point')} in {count(graph.space.coordinates.shape[1], 'dimension')}: {size}, "
+        f"{count(len(components.sizes), 'component')}, {count(components.isolated, 'isolated point')}"
     )
     if len(components.sizes) > 1:
-        say(f"the largest component has {counted(components.sizes.max(), 'point')}; {_remedy(graph, construction)}")
+        say(f"the largest component has {count(components.sizes.max(), 'point')}; {_remedy(graph, construction)}")
 
 
 def _remedy(graph: PointGraph, construction: "Construction") -> str:

@@ -25,14 +25,16 @@ def print_json(value: object) -> None:
     print(msgspec.json.format(msgspec.json.encode(value)).decode())
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    """Write a table to standard output. The first column is set left; None is a dash."""
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None, gap: bool = False
+) -> None:
+    """Write a table to standard output. The first column is set left; None is a dash. `gap` puts a blank line above."""
     from rich.cells import cell_len
 
     lines = [[_cell(value) for value in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     if title:
-        print(printable(title))
+        print("\n" * gap + printable(title))
     for line in lines:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
         rest = (gap + cell for gap, cell in zip(gaps[1:], line[1:], strict=True))

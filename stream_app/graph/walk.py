@@ -14,7 +14,8 @@ _SAMPLE = 128  # of a hub's edges, evenly spaced; the first vertex may take half
 _PERSISTENCE = 0.9  # of the fading walk, at each step
 _SETTLING = 6000  # further steps along edges already read
 _OVERSHOOT = 1.4  # successive over-relaxation
-_NEGLIGIBLE = 1e-4
+_NEGLIGIBLE = 2e-3
+_FAINTEST = 1e-6
 _GLANCE, _MET, _MAJORITY = 100, 0.5, 0.6  # the search may end after so many edges, given such visits and such a lead
 _ROOM = EDGES + _SAMPLE + 1
 _SLOTS = 4096
@@ -32,12 +33,13 @@ def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int
     stopping, fading, visits, price = np.empty(_ROOM), np.empty(_ROOM), np.empty(_ROOM), np.empty(_ROOM)
     ends, shares = np.empty(_ROOM, np.uint16), np.empty(_ROOM)  # the edges read, by the vertex they leave
     spans = np.empty((_ROOM, 3), np.uint16)  # each unlabelled vertex that was left, and its stretch of those edges
-    slots[_slot(slots, reached, start)] = 1
+    slots[_home(start)] = 1
     reached[0], known[0], price[0], stopping[0], fading[0], visits[0] = start, -1, 1, 1, 1, 0
     found, read, left, opened, threshold, tolerance = 1, 0, 0, 0, 1.0, _NEGLIGIBLE
-    while read < EDGES and opened < found and threshold > _NEGLIGIBLE / 100:
+    budget, glance = EDGES, _GLANCE
+    while read < budget and opened < found and threshold > _FAINTEST:
         for place in range(_ROOM):
-            if place == found or read >= EDGES:
+            if place == found or read >= budget:
                 break
             moving = stopping[place] * (known[place] < 0)
             if moving + fading[place] / 2 < threshold * price[place]:
@@ -59,7 +61,9 @@ def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int
             opened += 1
             for k in range(count):
                 vertex = targets[_u(first + int(k * stride))]
-                slot = _slot(slots, reached, vertex)
+                slot = _home(vertex)
+                while slots[slot] and reached[_u(slots[slot] - 1)] != vertex:
+                    slot = (slot + _u(1)) & _u(_SLOTS - 1)  # type: ignore[assignment]
                 if slots[slot] == 0:
                     new = _u(found)
                     reached[new], known[new] = vertex, labels[_u(vertex)]
@@ -73,21 +77,19 @@ def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int
                 fading[end] += passing * share
                 visits[end] += passing * share * (place > 0)
                 read += 1
+            if read >= glance:
+                glance = 2 * read
+                if _one_sided(known[:found], fading):
+                    budget, tolerance = read, 10 * tolerance
         threshold /= 4
-        if read >= _GLANCE and _one_sided(known[:found], fading):
-            tolerance *= 100
-            break
     _settle(stopping, spans[:left], ends, shares, tolerance)
     return reached[:found], stopping[:found], visits[:found]
 
 
 @kernel
-def _slot(slots: Ints, reached: Ints, vertex: int) -> int:
-    """Where a vertex is, or belongs, in the hash table."""
-    slot = _u((vertex * 0x9E3779B1 >> 16) & (_SLOTS - 1))
-    while slots[slot] and reached[_u(slots[slot] - 1)] != vertex:
-        slot = (slot + _u(1)) & _u(_SLOTS - 1)
-    return slot  # type: ignore[return-value]
+def _home(vertex: int) -> int:
+    """The first slot of the hash table at which to look for a vertex."""
+    return _u((vertex * 0x9E3779B1 >> 16) & (_SLOTS - 1))  # type: ignore[return-value]
 
 
 @kernel

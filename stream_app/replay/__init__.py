@@ -1,1 +1,1 @@
-"""The engine without a broker: replays, comparisons and checks, from files."""
+"""The engine without a broker: files as streams of events, and applying them."""

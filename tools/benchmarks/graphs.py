@@ -44,7 +44,7 @@ def applying(engine: Engine, events: Sequence[Event]) -> float:
     return time.perf_counter() - start
 
 
-def trial_microseconds(dataset: Dataset, learner: str, repeats: int = 3) -> float:
-    """The mean time of a trial through the engine, in the best of some runs."""
+def trial_microseconds(dataset: Dataset, learner: str) -> float:
+    """The mean time of a trial through the engine."""
     events = trials(dataset.labels)
-    return min(applying(loaded(dataset.edges, learner), events) for _ in range(repeats)) / len(dataset.labels) * 1e6
+    return applying(loaded(dataset.edges, learner), events) / len(dataset.labels) * 1e6

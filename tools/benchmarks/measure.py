@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 DATA = Path(os.environ.get("SPINESTREAM_DATA", Path(__file__).parents[3] / "shared" / "data"))
 
@@ -16,6 +17,13 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def in_turn(rounds: int, *measurements: Callable[[], float]) -> list[float]:
+    """The median of each measurement. They take turns, so that a busy spell of the machine falls on them alike."""
+    return [
+        median(values) for values in zip(*([measure() for measure in measurements] for _ in range(rounds)), strict=True)
+    ]
 
 
 def ratio(

@@ -14,7 +14,7 @@ from stream_app.graph import generators
 from stream_app.graph.construction import Construction, build
 from stream_app.graph.edges import Dataset
 from stream_app.graph.points import Points
-from stream_app.replay.comparison import compare
+from stream_app.studies.comparison import compare
 
 BINS = 15
 

@@ -1,12 +1,14 @@
 """The time of one trial through the engine: a query and then its label."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 from sknetwork.classification import DiffusionClassifier
 from sortedcontainers import SortedList
 
 from benchmarks.graphs import real, trial_microseconds
-from benchmarks.measure import ratio, seconds
+from benchmarks.measure import in_turn, ratio, seconds
 from stream_app.graph import generators
 from stream_app.graph.edges import Dataset, EdgeList
 from stream_app.graph.labelled import LabelledGraph
@@ -19,7 +21,7 @@ def refit_microseconds(dataset: Dataset) -> float:
     known = np.array([graph.labels[graph.index[vertex]] for vertex in edges.ids])
     known[np.random.default_rng(0).random(len(known)) < 0.5] = -1
     adjacency = arcs + arcs.T
-    return seconds(lambda: DiffusionClassifier().fit_predict(adjacency, known), 10) * 1e6
+    return seconds(lambda: [DiffusionClassifier().fit_predict(adjacency, known) for _ in range(20)]) / 20 * 1e6
 
 
 def sorted_list_microseconds(dataset: Dataset) -> float:
@@ -35,7 +37,7 @@ def sorted_list_microseconds(dataset: Dataset) -> float:
             _ = labelled[at - 1], labelled[at]
             labelled.add(place)
 
-    return seconds(loop, 3) / len(places) * 1e6
+    return seconds(loop) / len(places) * 1e6
 
 
 def star(leaves: int) -> Dataset:
@@ -46,11 +48,14 @@ def star(leaves: int) -> Dataset:
 
 def run() -> None:
     pubmed, roads = real("pubmed"), real("road_newyork")
-    usual = trial_microseconds(pubmed, "auto")
-    ratio("a DiffusionClassifier refit to an auto trial, pubmed", refit_microseconds(pubmed), usual, "µs", at_least=500)
-    ratio("auto beside a hub of 100,000, to pubmed", trial_microseconds(star(100_000), "auto"), usual, "µs")
-    many = generators.clusters(1000, 20, mixing=0.3)
-    ratio("auto with 1,000 classes, to pubmed", trial_microseconds(many, "auto"), usual, "µs")
+    autos = (
+        partial(trial_microseconds, d, "auto")
+        for d in (pubmed, star(100_000), generators.clusters(1000, 20, mixing=0.3))
+    )
+    refit, usual, hub, many = in_turn(7, partial(refit_microseconds, pubmed), *autos)
+    ratio("a DiffusionClassifier refit to an auto trial, pubmed", refit, usual, "µs", at_least=500)
+    ratio("auto beside a hub of 100,000, to pubmed", hub, usual, "µs")
+    ratio("auto with 1,000 classes, to pubmed", many, usual, "µs")
     for name, dataset in (("road_newyork", roads), ("pubmed", pubmed)):
-        ours, bare = trial_microseconds(dataset, "spine"), sorted_list_microseconds(dataset)
-        ratio(f"spine to a bare SortedList loop, {name}", ours, bare, "µs", at_most=4)
+        times = in_turn(5, partial(trial_microseconds, dataset, "spine"), partial(sorted_list_microseconds, dataset))
+        ratio(f"spine to a bare SortedList loop, {name}", *times, "µs", at_most=4)

@@ -50,6 +50,11 @@ class Outcome:
         return float(self.offsets[self.limit.argmin()])
 
     @property
+    def sampled_offsets(self) -> Floats:
+        """Where the samples were cut."""
+        return self.offsets[::COARSE]
+
+    @property
     def curve_ratio(self) -> float:
         """The median, over samples and hyperplanes, of the scaled Ncut divided by its limit."""
         return float(np.median(self.curves / self.limit[::COARSE]))
@@ -64,6 +69,19 @@ class Reproduction:
     knn: Outcome
     radius: Outcome
     across: Floats
+
+    def figures(self) -> dict[str, float]:
+        return {
+            "best_knn_cut_in_the_limit": self.knn.best_cut,
+            "best_radius_cut_in_the_limit": self.radius.best_cut,
+            "knn_ncut_over_its_limit": self.knn.curve_ratio,
+            "radius_ncut_over_its_limit": self.radius.curve_ratio,
+            "distance_within_knn": float(self.knn.within.mean()),
+            "distance_within_radius": float(self.radius.within.mean()),
+            "distance_across": float(self.across.mean()),
+            "its_deviation": float(self.across.std(ddof=1)),
+            "distance_across_in_the_paper": self.experiment.published,
+        }
 
 
 def reproduce(experiment: Experiment, samples: int, seed: int, advance: Callable[[int], None]) -> Reproduction:
