@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
             (row.learner, row.trials, row.mistakes, bounds.get(row.learner)) for row in _counts(args, name, dataset)
         ]
         print_table(("learner", "trials", "mistakes", "bound"), rows, title, gap=True)
-    say("\nharmonic is label propagation. A bound holds in any order of trials; a dash means that there is none.")
+    print("\nharmonic is label propagation. A bound holds in any order of trials; a dash means that there is none.")
 
 
 def _digits() -> "Dataset":

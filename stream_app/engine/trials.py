@@ -70,7 +70,7 @@ class Trials:
 
     def label(self, event: Label) -> None:
         graph, label = self.graph, event.label
-        version, by = self._served.pop(event.vertex, None) or (graph.version, {})
+        version, by = self._served.pop(event.vertex, (graph.version, {}))
         vertex = graph.index.get(event.vertex, -1)
         old = graph.labels.item(vertex) if vertex >= 0 else -1
         if old >= 0:

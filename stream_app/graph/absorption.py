@@ -26,7 +26,7 @@ def absorption(graph: LabelledGraph, vertex: int) -> tuple[Ints, Floats]:
     place = np.empty(len(graph.labels), np.int32)
     place[region] = np.arange(len(region))
     offsets = np.concatenate([[0], np.cumsum(inside)])[offsets]
-    system = offsets, place[targets[inside]], weights[inside], np.bincount(sources, weights)
+    system = offsets, place[targets[inside]], weights[inside], np.bincount(sources, weights).astype(float)
 
     current = np.zeros(len(region))
     current[0] = 1
@@ -34,7 +34,7 @@ def absorption(graph: LabelledGraph, vertex: int) -> tuple[Ints, Floats]:
     if not solved:
         potentials = Laplacian(*system, factors_well(*system[:2])).potentials(0)
     ends, arriving = np.unique(targets[~inside], return_inverse=True)
-    return ends, np.bincount(arriving, weights[~inside] * potentials[sources[~inside]].clip(min=1e-300))
+    return ends, np.bincount(arriving, weights[~inside] * potentials[sources[~inside]].clip(min=1e-300)).astype(float)
 
 
 @kernel

@@ -28,7 +28,7 @@ class Construction:
     """How points become a graph. Give one of `knn`, `radius` and `matched`, or `gaussian` alone for a complete graph.
 
     `link` says what becomes of the arcs from each point to its `knn` nearest: an edge where either end chose the other
-    ("union") or where both did ("mutual"), or the arcs themselves ("directed"). `matched` is a k: the radius is then the
+    ("union") or where both did ("mutual"), or the arcs themselves ("directed"). `matched` is a k: the radius is the
     mean distance to the k-th nearest point. `gaussian` is t in the weight exp(−distance²/4t); "auto" makes 4t the mean
     squared distance of the pairs found.
     """
@@ -79,6 +79,7 @@ def build(points: Points, construction: Construction) -> EdgeList:
 def adjacency(space: Space, construction: Construction) -> sparse.csr_array:
     """The weight of each arc between the points of a space. An undirected edge is two arcs."""
     if construction.knn is not None:
+        sources: Ints
         neighbours, lengths = nearest(space, construction.knn)
         sources, targets = np.repeat(np.arange(len(space), dtype=np.int32), construction.knn), neighbours.ravel()
     else:

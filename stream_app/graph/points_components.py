@@ -58,7 +58,7 @@ def connecting_k(space: Space, components: Components, mutual: bool) -> int | No
 
 
 def _bottleneck(space: Space, of: Ints, kind: str) -> float | None:
-    """The dearest link of a cheap tree over the components, by Borůvka's rounds. A link costs its length or its rank."""
+    """The dearest link of a cheap tree over the components, by Borůvka's rounds. A link costs its length or rank."""
     dearest = 0.0
     if (of.max() + 1) * len(space) > PAIRS:
         of, dearest = _join(of, *_near_links(space, kind))

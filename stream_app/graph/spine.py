@@ -1,8 +1,8 @@
 """The spine: each component's vertices in the preorder of a spanning tree, kept so while the graph changes.
 
-A tree is stored as its bracket sequence: a vertex's opening token, its children's subtrees, its closing token. A subtree
-is then one stretch of the sequence, and moving it costs O(log n). Whatever is moved, the order stays a preorder, so
-the spine's cut stays at most twice the graph's (Herbster, Lever and Pontil, 2008).
+A tree is stored as its bracket sequence: a vertex's opening token, its children's subtrees, its closing token. A
+subtree is then one stretch of the sequence, and moving it costs O(log n). Whatever is moved, the order stays a
+preorder, so the spine's cut stays at most twice the graph's (Herbster, Lever and Pontil, 2008).
 """
 
 from typing import Any

@@ -21,7 +21,7 @@ Entry = tuple[int, int, int, GraphEvent]  # the input record's offset, the index
 
 
 class Record(msgspec.Struct, array_like=True):
-    """`partitions` is the journal's count, by which the events were routed. `topic` and `partition` are their source."""
+    """`partitions` is the journal's count, by which the events were routed. `topic` and `partition` are the source."""
 
     partitions: int
     defaults: Defaults

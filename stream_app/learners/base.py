@@ -10,7 +10,7 @@ TOP = 5
 
 
 class Guess(Struct, gc=False):
-    """A predicted class, the labelled vertex that weighed most, and up to five (class, probability) pairs, best first."""
+    """A predicted class, the labelled vertex that weighed most, and up to five (class, probability), best first."""
 
     label: int
     source: int | None = None

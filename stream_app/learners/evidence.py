@@ -6,7 +6,7 @@ from stream_app.graph.adjacency import DEGREE
 from stream_app.graph.arrays import Floats, Ints, kernel
 from stream_app.graph.walk import explore
 
-# The columns of a table of evidence: the kinds; the class, the labelled vertex that speaks most for it, its probability.
+# The columns of a table of evidence: the kinds; the class, its weightiest labelled vertex, its probability.
 COMMON, AT_DEGREE, SPINE, STOPPED, LOG_STOPPED, LOG_VISITED, CLASS, SOURCE, CHANCE = range(9)
 KINDS = 6
 FIRST_WEIGHTS = np.array([0.0, 0.3, 0.3, 1.5, 0.7, 0.8])

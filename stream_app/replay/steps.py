@@ -20,7 +20,7 @@ def dataset_steps(dataset: Dataset, graph: str = DEFAULT_GRAPH, delay: int = 0) 
 
 
 def timed_steps(dataset: Dataset, graph: str = DEFAULT_GRAPH, delay: int = 0) -> Iterator[Step]:
-    """One update for each edge, in order. A labelled vertex is queried just after its first edge, or else at the end."""
+    """One update for each edge, in order. A labelled vertex is queried just after its first edge, or at the end."""
     return _delayed(_arrivals(dataset, graph), delay)
 
 

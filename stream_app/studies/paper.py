@@ -111,7 +111,7 @@ def reproduce(experiment: Experiment, samples: int, seed: int, advance: Callable
 
 def _support(mixture: Mixture) -> Floats:
     """The places on the first axis where the density is above zero."""
-    axis = np.arange(-round(mixture.reach / FINE), round(mixture.reach / FINE)) * FINE
+    axis = np.arange(-round(mixture.reach / FINE), round(mixture.reach / FINE), dtype=np.float64) * FINE
     return axis[mixture.density(np.outer(axis, np.eye(mixture.dimensions)[0])) > 0]
 
 

@@ -1,7 +1,7 @@
 """The studies as pictures."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -34,7 +34,8 @@ def plot_mistakes(comparison: "Comparison", path: str) -> None:
         panels[0].legend()
         if bounded:
             panels[1].set(yscale="log", title="Against the bounds (dashed)")
-            _plain_numbers(panels[1].yaxis)
+            panels[1].yaxis.set_major_formatter("{x:,g}")  # the usual ticks are written as mathematics
+            panels[1].yaxis.set_minor_formatter("")
 
 
 def plot_contest(contest: "Contest", path: str) -> None:
@@ -48,16 +49,15 @@ def plot_contest(contest: "Contest", path: str) -> None:
         measures["distance from clusters to labels"] = lambda candidate: candidate.to_labels
         measures[f"mistakes of {brief(learner, 24)}"] = lambda candidate: candidate.mistakes.get(learner or "")
     with figure(path, 13, 6.5) as drawn:
-        left, right = drawn.subfigures(1, 2, width_ratios=(1.1, 1))
+        left, right = drawn.subfigures(1, 2, squeeze=False, width_ratios=(1.1, 1))[0]
         panels = left.subplots(2, len(measures) // 2).ravel()
         for panel, (title, measure) in zip(panels, measures.items(), strict=True):
             for number, kind in enumerate(dict.fromkeys(candidate.kind for candidate in built)):
                 line = [(2 * (c.edges or 0) / contest.points, measure(c)) for c in built if c.kind == kind]
                 panel.plot(*np.array(line, float).T, "os^D"[number] + "-", mfc="none", label=kind)
-            panel.set(title=title, xlabel="mean degree", xscale="log")
-            _plain_numbers(panel.xaxis)
+            panel.set(title=title, xlabel="mean degree")
         if built:
-            panels[0].legend()
+            left.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
         if clustered := [candidate for candidate in built if candidate.within is not None]:
             names, panel = [candidate.flags for candidate in clustered], right.subplots()
             distances = [[row.across.get(name, row.within) for name in names] for row in clustered]
@@ -90,9 +90,3 @@ def plot_paper(reproductions: Sequence["Reproduction"], path: str) -> None:
                 for panel in (curves, clusters):
                     panel.axvline(outcome.best_cut, color="C3", ls="--", label="best cut in the limit")
         drawn.legend(*drawn.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-
-
-def _plain_numbers(axis: Any) -> None:
-    """A log axis writes its ticks as mathematics, which is switched off."""
-    axis.set_major_formatter("{x:,g}")
-    axis.set_minor_formatter("")

@@ -5,7 +5,6 @@ import logging
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from faust.types import TP
 
@@ -117,8 +116,8 @@ class Agents:
             tap.release()
 
     async def _rebuild(self, lane: Lane) -> None:
-        done: Any = asyncio.get_running_loop().create_future()
-        await self._rebuilds.put((lane, done))  # type: ignore[arg-type]
+        done = asyncio.get_running_loop().create_future()
+        await self._rebuilds.put((lane, done))
         await done
 
     def _take_up(self, taps: list[Tap], unbroken: bool) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition, errors
+from faust.app import BootStrategy
 from faust.transport.consumer import Consumer
 from faust.types import TP, ConsumerMessage
 from mode.utils.queues import FlowControlEvent, ThrowableQueue
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 OnReady = Callable[[list[Tap], bool], None]
 
 
-class _Boot(faust.App.BootStrategy):
+class _Boot(BootStrategy):
     enable_kafka_producer = False
 
 
@@ -70,7 +71,7 @@ class App(faust.App):
 
     def lasting_channel(self) -> faust.ChannelT[Any]:
         """A channel inside this process that a rebalance does not empty."""
-        queue = ThrowableQueue(flow_control=FlowControlEvent(initially_suspended=False))
+        queue: Any = ThrowableQueue(flow_control=FlowControlEvent(initially_suspended=False))
         return _LastingChannel(self, queue=queue, is_iterator=True)
 
     def on_rebalance_end(self) -> None:
@@ -133,7 +134,7 @@ class TapConsumer(Consumer):
         self.flowing = False
         self._committed: dict[TopicPartition, int] = {}
         self._fetching: asyncio.Task[None] | None = None
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[None]] = set()
         self._recovered = self._opened = _NO_GENERATION
 
     def open(self) -> None:
@@ -241,7 +242,7 @@ class TapConsumer(Consumer):
         while True:
             record = await self.kafka.getone(*partitions)
             await self.callback(self._message(TP(record.topic, record.partition), record.value, record))
-            while self.app.tables.changelog_queue.qsize() > _CHUNKS_AHEAD:
+            while self.app.tables.changelog_queue.qsize() > _CHUNKS_AHEAD:  # type: ignore[attr-defined]
                 await asyncio.sleep(0)
 
     def _announce(self, tap: Tap) -> None:
@@ -255,17 +256,17 @@ class TapConsumer(Consumer):
         offset, key = (record.offset, record.key) if record else (0, None)
         generation = self.app.consumer_generation_id
         return ConsumerMessage(
-            *partition, offset, 0, 0, (), key, value, None, 0, 0, partition, generation_id=generation
+            *partition, offset, 0, 0, [], key, value, None, 0, 0, partition, generation_id=generation
         )
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
-        self._tasks.add(task)
+        self._background.add(task)
         task.add_done_callback(self._ended)
         return task
 
     def _ended(self, task: asyncio.Task[None]) -> None:
-        self._tasks.remove(task)
+        self._background.remove(task)
         if not task.cancelled() and (error := task.exception()):
             self.app.on_failure(error)
 

@@ -45,7 +45,7 @@ class Ingress:
                 if type(event) is Defaults:
                     event = Invalid("a worker takes its defaults from its flags; use a configure event")
                 if isinstance(event, Invalid):
-                    graph = event.abort and event.abort.graph
+                    graph = event.abort.graph if event.abort else None
                     rejected.append(Rejected(event.reason, where(*source, record.offset, index), graph))
                     if event.abort is None:
                         continue

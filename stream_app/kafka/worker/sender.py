@@ -34,7 +34,7 @@ class Sender:
     def __init__(self, connection: Connection, partitions: Mapping[str, int]) -> None:
         topics = Topics(connection.prefix)
         self._partitions = partitions
-        self._topic_of = {
+        self._topic_of: dict[type, str] = {
             Prediction: topics.predictions,
             Mistakes: topics.mistakes,
             SpineRecord: topics.spines,

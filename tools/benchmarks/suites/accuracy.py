@@ -69,6 +69,4 @@ def run() -> None:
         rows.append([name, *means, means[2] / min(means[:2])])
     print_table(["made graph, 3 shuffles", "spine", "harmonic", "auto", "ratio to the better"], rows)
     octopus = compare(generators.octopus(300), ["auto", "spine"], order="file").learners
-    print(
-        f"octopus of size 300: auto {octopus['auto'].mistakes:.0f}, spine {octopus['spine'].mistakes:.0f}; target under 60"
-    )
+    print(f"octopus(300): auto {octopus['auto'].mistakes:.0f}, spine {octopus['spine'].mistakes:.0f}; target under 60")

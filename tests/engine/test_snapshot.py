@@ -1,0 +1,57 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from driving import Driven, parsed
+from stream_app.engine import Engine, snapshot
+from stream_app.errors import SnapshotError
+from stream_app.events import Configure, GraphUpdate, Report, encode
+from stream_app.learners import BUILT_IN
+from stream_app.replay.random_events import random_events
+
+
+def stream(seed):
+    events = list(random_events(seed, 300))
+    events.insert(100, GraphUpdate(parsed("v1-held"), more=True))
+    return [Configure(list(BUILT_IN), window=20), *events, Report()]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_restoring_after_every_event_changes_no_output(seed):
+    steady, restored = Engine(), Engine()
+    for event in stream(seed):
+        assert restored.apply(event) == steady.apply(event)
+        restored = snapshot.load(snapshot.dump(restored))
+    assert snapshot.dump(restored) == snapshot.dump(steady)
+
+
+def test_output_does_not_depend_on_hash_seeds_or_threads():
+    lines = b"\n".join(map(encode, stream(9)))
+    command = [sys.executable, "-m", "stream_app", "replay", "--events", "-", "--out", "-"]
+    one, other = (
+        subprocess.check_output(command, input=lines, env=os.environ | {"PYTHONHASHSEED": n, "OMP_NUM_THREADS": n})
+        for n in "12"
+    )
+    assert one == other
+    assert one.count(b'"prediction"') > 50
+
+
+def test_an_isolated_vertex_survives():
+    model = Driven("a-b")
+    model.engine.apply(GraphUpdate(add_vertices=["z"]))
+    assert "z" in snapshot.load(snapshot.dump(model.engine)).graphs["default"].graph.index
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: data[:8] + b"\0\2" + data[10:], "has format 2"),
+        (lambda data: data[:-1], "damaged"),
+        (lambda data: b"", "not a spinestream snapshot"),
+    ],
+)
+def test_a_newer_or_damaged_snapshot_is_refused(spoil, message):
+    with pytest.raises(SnapshotError, match=message):
+        snapshot.load(spoil(snapshot.dump(Driven("a-b").engine)))
