@@ -12,6 +12,7 @@ from stream_app.graph.arrays import Floats, Ints, kernel
 EDGES = 1000  # read from the graph
 _SAMPLE = 128  # of a hub's edges, evenly spaced; the first vertex may take half the budget
 _PERSISTENCE = 0.9  # of the fading walk, at each step
+_FIRST_STEP = 0.25  # how much its first step counts, since the other walk says much the same
 _SETTLING = 6000  # further steps along edges already read
 _OVERSHOOT = 1.4  # successive over-relaxation
 _NEGLIGIBLE = 2e-3
@@ -26,12 +27,13 @@ _u = np.uint64  # an unsigned index spares numba a test for a negative one
 @kernel
 def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int) -> tuple[Ints, Floats, Floats]:
     """The vertices reached from an unlabelled one, the first walk's chance of stopping at each, and the second walk's
-    visits to each after its first step. The chance means something only at a labelled vertex.
+    visits to each. The chance means something only at a labelled vertex.
     """
     slots = np.zeros(_SLOTS, np.uint16)  # a hash table of 1 + each vertex's place in `reached`
     reached, known = np.empty(_ROOM, np.int32), np.empty(_ROOM, np.int32)
-    stopping, fading, visits, price = np.empty(_ROOM), np.empty(_ROOM), np.empty(_ROOM), np.empty(_ROOM)
-    ends, shares = np.empty(_ROOM, np.uint16), np.empty(_ROOM)  # the edges read, by the vertex they leave
+    columns = np.empty((5, _ROOM))
+    stopping, fading, visits, price = columns[0], columns[1], columns[2], columns[3]
+    ends, shares = np.empty(_ROOM, np.uint16), columns[4]  # the edges read, by the vertex they leave
     spans = np.empty((_ROOM, 3), np.uint16)  # each unlabelled vertex that was left, and its stretch of those edges
     slots[_home(start)] = 1
     reached[0], known[0], price[0], stopping[0], fading[0], visits[0] = start, -1, 1, 1, 1, 0
@@ -46,21 +48,23 @@ def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int
                 continue
             first, degree = rows[_u(reached[place]), START], rows[_u(reached[place]), DEGREE]
             count = min(degree, _SAMPLE if place else EDGES // 2)
-            stride, heaviest, total = degree / count, 0.0, 0.0
+            stride, scale, total = (degree << 16) // count if count < degree else 1 << 16, 1.0, 0.0
             for k in range(count):
-                shares[_u(read + k)] = weight = weights[_u(first + int(k * stride))]
-                heaviest = max(heaviest, weight)
-            for k in range(read, read + count):
-                shares[_u(k)] /= heaviest  # or the sum might overflow
-                total += shares[_u(k)]
-            passing, scale = fading[place] * _PERSISTENCE, 1 / total
+                total += weights[_u(first + (k * stride >> 16))]
+            if total == np.inf:
+                scale, total = 1 / EDGES, 0.0
+                for k in range(count):
+                    total += weights[_u(first + (k * stride >> 16))] * scale
+            passing = fading[place] * _PERSISTENCE
+            counted = passing if place else passing * _FIRST_STEP
             if known[place] < 0:
                 spans[left, 0], spans[left, 1], spans[left, 2], stopping[place] = place, read, read + count, 0
                 left += 1
             price[place] = np.inf
             opened += 1
             for k in range(count):
-                vertex = targets[_u(first + int(k * stride))]
+                edge = _u(first + (k * stride >> 16))
+                vertex, share = targets[edge], weights[edge] * scale / total
                 slot = _home(vertex)
                 while slots[slot] and reached[_u(slots[slot] - 1)] != vertex:
                     slot = (slot + _u(1)) & _u(_SLOTS - 1)  # type: ignore[assignment]
@@ -71,11 +75,11 @@ def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int
                     stopping[new] = fading[new] = visits[new] = 0
                     found += 1
                     slots[slot] = found
-                end, share = _u(slots[slot] - 1), shares[_u(read)] * scale
+                end = _u(slots[slot] - 1)
                 ends[_u(read)], shares[_u(read)] = end, share
                 stopping[end] += moving * share
                 fading[end] += passing * share
-                visits[end] += passing * share * (place > 0)
+                visits[end] += counted * share
                 read += 1
             if read >= glance:
                 glance = 2 * read

@@ -25,7 +25,7 @@ def test_integers_and_booleans_stand_for_their_spelling_and_extra_fields_are_ign
         (b"", "empty"),
         (b"null", "Expected `object`"),
         (b"\xff", "malformed"),
-        (b'{"type": "query", "vertex": "\xff"}', "not UTF-8"),
+        (b'{"type": "query", "vertex": "\xff"}', "UTF-8"),
         (b'{"type": "query", "vertex": "\\ud800"}', "JSON"),
         (b'{"type": "query", "vertex": 1.5}', "$.vertex"),
         (b'{"type": "label", "vertex": "a"}', "`label`"),

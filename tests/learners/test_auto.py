@@ -69,10 +69,10 @@ def test_history_sorted_by_class_does_not_mislead_it():
     assert sum(model.ask(vertex).label != label for vertex, label in dataset.labels[400:]) < 10
 
 
-def test_a_thousand_classes_give_five_ranked_and_a_small_state():
+def test_a_thousand_classes_give_five_ranked_and_little_confidence():
     graph = nx.relabel_nodes(nx.star_graph(3000), str)
     model = Driven(graph, "auto")
-    model.tell(**{str(leaf): f"class {leaf // 2}" for leaf in range(2, 2002)})
+    model.tell(scored=False, **{str(leaf): f"class {leaf // 2}" for leaf in range(2, 2002)})
     assert len(model.ask("0").top) == 5
     assert model.ask("0").confidence < 0.1
 
