@@ -6,16 +6,16 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import ExitStack, closing
-from http.client import HTTPConnection
+from contextlib import ExitStack
 from pathlib import Path
 
-from local_kafka import VERSION, Broker, Unavailable, free_ports
+from local_kafka import VERSION, Broker, Unavailable
+from local_worker import Worker
 
 SPINESTREAM = [sys.executable, "-m", "stream_app"]
 PREFIX = "demo"
-START_SECONDS = 600
+# The user's settings for some other cluster must not reach these commands.
+ENV = {name: value for name, value in os.environ.items() if not name.startswith("SPINESTREAM_")}
 
 
 def say(message: str) -> None:
@@ -23,31 +23,10 @@ def say(message: str) -> None:
 
 
 def start(stack: ExitStack, command: list[str], **options: object) -> subprocess.Popen:
-    """Start a command that ends with `stack`. The user's settings for some other cluster do not reach it."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("SPINESTREAM_")}
-    process = stack.enter_context(subprocess.Popen([*SPINESTREAM, *command], env=env, text=True, **options))
+    """Start a command that ends with `stack`."""
+    process = stack.enter_context(subprocess.Popen([*SPINESTREAM, *command], env=ENV, text=True, **options))
     stack.callback(process.kill)
     return process
-
-
-def is_healthy(port: int) -> bool:
-    try:
-        with closing(HTTPConnection("127.0.0.1", port, timeout=5)) as http:
-            http.request("GET", "/healthz")
-            return http.getresponse().status == 200
-    except OSError:
-        return False
-
-
-def start_worker(stack: ExitStack, cluster: list[str], folder: Path) -> None:
-    (port,), log = free_ports(1), folder / "worker.log"
-    with log.open("w") as out:
-        worker = start(stack, ["worker", *cluster, "--port", str(port)], cwd=folder, stdout=out, stderr=out)
-    deadline = time.monotonic() + START_SECONDS
-    while not is_healthy(port):
-        if worker.poll() is not None or time.monotonic() > deadline:
-            raise Unavailable(f"the worker did not start:\n{log.read_text()[-2000:]}")
-        time.sleep(0.2)
 
 
 def run(web: int | None, demo_flags: list[str]) -> int:
@@ -57,7 +36,7 @@ def run(web: int | None, demo_flags: list[str]) -> int:
         broker = stack.enter_context(Broker(folder / "kafka"))
         cluster = ["--broker", broker.address, "--prefix", PREFIX]
         say("Starting a worker")
-        start_worker(stack, cluster, folder)
+        stack.enter_context(Worker(folder, *cluster, env=ENV)).ready()
         if web is not None:
             watch = start(stack, ["watch", *cluster, "--from", "start", "--web", str(web)], stdout=subprocess.PIPE)
             if not (page := watch.stdout.readline().strip()):

@@ -2,58 +2,22 @@
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
-from confluent_kafka.admin import (
-    AclBinding,
-    AclBindingFilter,
-    AclOperation,
-    AclPermissionType,
-    AdminClient,
-    ResourcePatternType,
-    ResourceType,
-)
+from confluent_kafka.admin import AdminClient
 
+import local_rights
 from local_kafka import USER
+from local_worker import until
 from stream_app.cli.broker import PASSWORD
-from stream_app.kafka.topics import Topics, rights
-
-ALLOW = AclPermissionType.ALLOW
+from stream_app.kafka.topics import Topics
 
 
 @pytest.fixture
-def grant(broker, prefix, until):
-    """Take away all of the user's rights under this prefix, and grant those of some commands."""
-    admin, topics, held = AdminClient({"bootstrap.servers": broker}), Topics(prefix), set()
-
-    def replace(*commands):
-        wanted = {
-            (ResourceType.GROUP if name == topics.group else ResourceType.TOPIC, name, operation)
-            for right in rights(topics)
-            if right.who in commands
-            for name in right.on
-            for operation in right.operations
-        }
-        for change, rules, kind in (
-            (admin.delete_acls, held - wanted, AclBindingFilter),
-            (admin.create_acls, wanted - held, AclBinding),
-        ):
-            for future in change([acl(kind, *rule) for rule in rules]).values() if rules else ():
-                future.result()
-        held.clear()
-        held.update(wanted)
-        anything = AclBindingFilter(
-            ResourceType.ANY, None, ResourcePatternType.ANY, None, None, AclOperation.ANY, ALLOW
-        )
-        until(lambda: sum(prefix in rule.name for rule in admin.describe_acls(anything).result()) == len(wanted))
-
-    return replace
-
-
-def acl(kind, resource, name, operation):
-    code = AclOperation[operation.upper().replace("CONFIGS", "_CONFIGS")]
-    return kind(resource, name, ResourcePatternType.LITERAL, f"User:{USER}", "*", code, ALLOW)
+def grant(broker, prefix):
+    return partial(local_rights.grant, AdminClient({"bootstrap.servers": broker}), Topics(prefix))
 
 
 @pytest.fixture
@@ -87,7 +51,7 @@ def events(tmp_path):
     ids="-".join,
 )
 def test_every_command_works_with_the_listed_rights(
-    way, way_in, grant, on_kafka, start_worker, events, kafka, until, other_client
+    way, way_in, grant, on_kafka, start_worker, events, kafka, other_client
 ):
     flags = way_in(*way)
     grant("topics --create")

@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from local_kafka import Broker
+from local_worker import until
 from stream_app.events import Query
 from stream_app.kafka import feed
 from stream_app.kafka.connection import BrokerError, Connection
@@ -53,7 +54,7 @@ def test_a_bad_line_is_named_and_the_rest_is_sent(on_kafka, other_client, tmp_pa
     assert [event["vertex"] for event in other_client.read("events")] == ["1", "2"]
 
 
-def test_a_graph_larger_than_a_record_arrives_as_one_update(on_kafka, other_client, start_worker, until, tmp_path):
+def test_a_graph_larger_than_a_record_arrives_as_one_update(on_kafka, other_client, start_worker, tmp_path):
     (tmp_path / "edges.csv").write_text("".join(f"vertex-{k:020},vertex-{k + 1:020}\n" for k in range(30_000)))
     assert on_kafka("send", "--edges", tmp_path / "edges.csv").status == 0
     assert sum(len(record.value()) for record in other_client.records("events")) > 2 << 20
@@ -62,7 +63,7 @@ def test_a_graph_larger_than_a_record_arrives_as_one_update(on_kafka, other_clie
     assert (spine["vertices"], spine["edges"], spine["applied"]) == (30_001, 30_000, 1)
 
 
-def test_a_pipe_is_sent_as_it_comes_and_ctrl_c_calls_off_an_open_update(spawn, other_client, until):
+def test_a_pipe_is_sent_as_it_comes_and_ctrl_c_calls_off_an_open_update(spawn, other_client):
     sender = spawn("send", "--events", "-")
     print(json.dumps({"type": "graph_update", "add_vertices": ["a"], "more": True}), file=sender.stdin, flush=True)
     until(lambda: other_client.read("events"))
@@ -72,7 +73,7 @@ def test_a_pipe_is_sent_as_it_comes_and_ctrl_c_calls_off_an_open_update(spawn, o
     assert [event["type"] for event in other_client.read("events")] == ["graph_update", "abort_update"]
 
 
-def test_a_broker_lost_midway_ends_the_send_with_what_got_through(other_client, tmp_path, monkeypatch, until):
+def test_a_broker_lost_midway_ends_the_send_with_what_got_through(other_client, tmp_path, monkeypatch):
     with Broker(tmp_path) as doomed:
         client = type(other_client)(doomed.address, "spinestream")
 
