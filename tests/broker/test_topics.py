@@ -1,6 +1,7 @@
 import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from local_worker import until
 from stream_app.kafka.topics import Topics
 
 
@@ -14,7 +15,7 @@ def partitions(admin, prefix):
     return {name: len(topic.partitions) for name, topic in topics.items() if name.startswith(prefix)}
 
 
-def create(admin, until, name, count, **settings):
+def create(admin, name, count, **settings):
     admin.create_topics([NewTopic(name, count, config=settings)])[name].result()
     until(lambda: partitions(admin, name))
 
@@ -37,20 +38,20 @@ def test_creating_twice_changes_nothing(on_kafka, admin, prefix):
     assert partitions(admin, prefix) == dict.fromkeys(Topics(prefix).settings, 3)
 
 
-def test_a_new_changelog_matches_the_journal_that_is_there(on_kafka, admin, until, prefix):
+def test_a_new_changelog_matches_the_journal_that_is_there(on_kafka, admin, prefix):
     topics = Topics(prefix)
-    create(admin, until, topics.journal, 2)
+    create(admin, topics.journal, 2)
     assert on_kafka("topics", "--create").status == 0
     assert {partitions(admin, prefix)[name] for name in topics.internal} == {2}
 
 
-def test_wrong_settings_are_explained(on_kafka, admin, until, prefix):
+def test_wrong_settings_are_explained(on_kafka, admin, prefix):
     topics = Topics(prefix)
-    create(admin, until, topics.journal, 2)
-    create(admin, until, topics.changelogs[0], 3)
-    create(admin, until, topics.events, 1, **{"cleanup.policy": "compact"})
+    create(admin, topics.journal, 2)
+    create(admin, topics.changelog, 3)
+    create(admin, topics.events, 1, **{"cleanup.policy": "compact"})
     done = on_kafka("topics", "--create")
     assert done.status == 2
-    assert f"{topics.changelogs[0]} has 3 partitions and {topics.journal} has 2" in done.err
+    assert f"{topics.changelog} has 3 partitions and {topics.journal} has 2" in done.err
     assert "retention would delete saved state" in done.err
     assert f"{topics.events} has cleanup.policy=compact, so compaction would drop events" in done.err

@@ -31,9 +31,11 @@ def loaded(edges: EdgeList, *learners: str) -> Engine:
     return engine
 
 
-def trials(rows: Iterable[tuple[str, str]]) -> list[Event]:
+def trials(rows: Iterable[tuple[str, str]], graph: str = DEFAULT_GRAPH) -> list[Event]:
     """A query and a label for each row."""
-    return [event for vertex, label in rows for event in (Query(vertex), Label(vertex, label))]
+    return [
+        event for vertex, label in rows for event in (Query(vertex, graph=graph), Label(vertex, label, graph=graph))
+    ]
 
 
 def applying(engine: Engine, events: Sequence[Event]) -> float:

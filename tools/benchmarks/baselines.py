@@ -1,0 +1,40 @@
+"""What a worker is measured against. Run as `python -m benchmarks.baselines KIND BROKER PREFIX`."""
+
+import asyncio
+import json
+import sys
+
+import faust
+import uvloop
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+
+
+async def bare(broker: str, prefix: str) -> None:
+    """Consume, and reply to each record, with no state and no guarantee."""
+    consumer = AIOKafkaConsumer(f"{prefix}.events", bootstrap_servers=broker, auto_offset_reset="earliest")
+    async with consumer, AIOKafkaProducer(bootstrap_servers=broker) as producer:
+        while True:
+            for records in (await consumer.getmany(timeout_ms=1000, max_records=2000)).values():
+                for record in records:
+                    await producer.send(f"{prefix}.predictions", record.value, record.key)
+
+
+async def plain_faust(broker: str, prefix: str) -> None:
+    """An agent as Faust's manual would have it: one table write and one send for each event."""
+    app = faust.App(
+        prefix, broker=f"kafka://{broker}", web_enabled=False, topic_partitions=4, loop=asyncio.get_running_loop()
+    )
+    seen, replies = app.Table("seen", default=int), app.topic(f"{prefix}.predictions", value_serializer="raw")
+
+    @app.agent(app.topic(f"{prefix}.events", value_serializer="raw"))
+    async def reply(records: faust.Stream) -> None:
+        async for record in records:
+            seen[json.loads(record).get("vertex", "")] += 1
+            await replies.send(value=record)
+
+    await app.start()
+    await asyncio.Event().wait()
+
+
+if __name__ == "__main__":
+    uvloop.run({"bare": bare, "faust": plain_faust}[sys.argv[1]](*sys.argv[2:]))

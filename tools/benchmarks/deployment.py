@@ -1,0 +1,100 @@
+"""Topics on a broker of the benchmark's own, a client for them, and the processes that serve them."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from confluent_kafka import Consumer, Producer, TopicPartition
+
+from local_kafka import Broker
+from local_worker import Worker, until
+from stream_app.events import GraphEvent, Query, encode
+from stream_app.graph.edges import Load
+from stream_app.kafka.connection import Connection
+from stream_app.kafka.pieces import pieces
+from stream_app.kafka.topics import DEFAULT_PARTITIONS, Topics, survey
+
+
+@contextmanager
+def own_broker() -> Iterator[Broker]:
+    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder, "kafka")) as broker:
+        yield broker
+
+
+class Deployment(ExitStack):
+    """A fresh prefix. Its processes end with the block."""
+
+    def __init__(self, broker: Broker) -> None:
+        super().__init__()
+        self.broker, self.prefix = broker, uuid.uuid4().hex[:8]
+        self.topics = Topics(self.prefix)
+        asyncio.run(survey(Connection(broker.address, self.prefix), self.topics.settings, create=True))
+        self._settings = {"bootstrap.servers": broker.address, "socket.nagle.disable": True, "log_level": 0}
+        self._producer = Producer({"linger.ms": 0, "partitioner": "murmur2", **self._settings})
+        self._offsets = self._consumer()
+
+    def worker(self, *flags: object) -> Worker:
+        folder = self.broker.directory.parent / uuid.uuid4().hex
+        return self.enter_context(Worker(folder, "--broker", self.broker.address, "--prefix", self.prefix, *flags))
+
+    def baseline(self, kind: str) -> None:
+        command = [sys.executable, "-m", "benchmarks.baselines", kind, self.broker.address, self.prefix]
+        process = self.enter_context(subprocess.Popen(command, cwd=self.broker.directory, stderr=subprocess.DEVNULL))
+        self.callback(process.kill)
+
+    def send(self, steps: Iterable[GraphEvent | Load]) -> None:
+        """Write to the ordered topic, one event a record."""
+        producer = Producer({"linger.ms": 20, "partitioner": "murmur2", "enable.idempotence": True, **self._settings})
+        for number, event in enumerate(event for step in steps for event in pieces(step)):
+            producer.produce(self.topics.events, encode(event), event.graph)
+            if number % 20_000 == 0:
+                producer.flush()
+        producer.flush()
+
+    def records(self, topic: str) -> int:
+        """How many records a topic has taken."""
+        parts = (TopicPartition(topic, number) for number in range(DEFAULT_PARTITIONS))
+        return sum(self._offsets.get_watermark_offsets(part, timeout=30)[1] for part in parts)
+
+    def wait_for(self, answers: int) -> tuple[int, float]:
+        """Wait until there are so many answers. Return how many there are, and the time."""
+        return until(lambda: (n := self.records(self.topics.predictions)) >= answers and n, 900), time.perf_counter()
+
+    def answers_a_second(self, answers: int) -> float:
+        """The pace at which a backlog is answered, leaving out the start."""
+        (first, start), (last, end) = self.wait_for(answers // 10), self.wait_for(answers)
+        return (last - first) / (end - start)
+
+    def latencies(self, graph: str, rate: int, seconds: float) -> list[float]:
+        """Send queries at a steady rate, and return the milliseconds until each one's answer is read."""
+        consumer, count = self._consumer(), round(rate * seconds)
+        parts = [TopicPartition(self.topics.predictions, number) for number in range(DEFAULT_PARTITIONS)]
+        consumer.assign([TopicPartition(p.topic, p.partition, consumer.get_watermark_offsets(p)[1]) for p in parts])
+
+        def ask() -> None:
+            start = time.perf_counter() + 0.5
+            for number in range(count):
+                time.sleep(max(0, start + number / rate - time.perf_counter()))
+                query = Query(str(number % 1000), repr(time.perf_counter()), graph=graph)
+                self._producer.produce(self.topics.events, encode(query), graph)
+
+        threading.Thread(target=ask).start()
+        waits: dict[str, float] = {}
+        while len(waits) < count:
+            answer = json.loads(consumer.poll(120).value())
+            if answer["graph"] == graph and answer["id"]:
+                waits.setdefault(answer["id"], (time.perf_counter() - float(answer["id"])) * 1000)
+        return list(waits.values())
+
+    def _consumer(self) -> Consumer:
+        consumer = Consumer({"group.id": "bench", "enable.auto.commit": False, **self._settings})
+        self.callback(consumer.close)
+        return consumer
