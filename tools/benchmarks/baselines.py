@@ -10,13 +10,15 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 
 async def bare(broker: str, prefix: str) -> None:
-    """Consume, and reply to each record, with no state and no guarantee."""
+    """Consume, and reply to each record in one batch for each fetch, with no state and no guarantee."""
     consumer = AIOKafkaConsumer(f"{prefix}.events", bootstrap_servers=broker, auto_offset_reset="earliest")
-    async with consumer, AIOKafkaProducer(bootstrap_servers=broker) as producer:
+    async with consumer, AIOKafkaProducer(bootstrap_servers=broker, max_batch_size=900_000) as producer:
         while True:
-            for records in (await consumer.getmany(timeout_ms=1000, max_records=2000)).values():
+            for (_, partition), records in (await consumer.getmany(timeout_ms=1000, max_records=2000)).items():
+                batch = producer.create_batch()
                 for record in records:
-                    await producer.send(f"{prefix}.predictions", record.value, record.key)
+                    batch.append(key=record.key, value=record.value, timestamp=None)
+                await producer.send_batch(batch, f"{prefix}.predictions", partition=partition)
 
 
 async def plain_faust(broker: str, prefix: str) -> None:

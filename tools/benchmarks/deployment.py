@@ -16,7 +16,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 
 from local_kafka import Broker
 from local_worker import Worker, until
-from stream_app.events import GraphEvent, Query, encode
+from stream_app.events import DEFAULT_GRAPH, GraphEvent, Query, encode
 from stream_app.graph.edges import Load
 from stream_app.kafka.connection import Connection
 from stream_app.kafka.pieces import pieces
@@ -90,7 +90,7 @@ class Deployment(ExitStack):
         waits: dict[str, float] = {}
         while len(waits) < count:
             answer = json.loads(consumer.poll(120).value())
-            if answer["graph"] == graph and answer["id"]:
+            if answer.get("graph", DEFAULT_GRAPH) == graph and answer.get("id"):
                 waits.setdefault(answer["id"], (time.perf_counter() - float(answer["id"])) * 1000)
         return list(waits.values())
 
