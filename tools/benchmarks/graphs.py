@@ -3,6 +3,10 @@
 import time
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
 from benchmarks.measure import DATA
 from stream_app.engine import Engine, warm_up
 from stream_app.events import DEFAULT_GRAPH, Defaults, Event, Label, Query
@@ -50,3 +54,23 @@ def trial_microseconds(dataset: Dataset, learner: str) -> float:
     """The mean time of a trial through the engine."""
     events = trials(dataset.labels)
     return applying(loaded(dataset.edges, learner), events) / len(dataset.labels) * 1e6
+
+
+def hub_heavy(vertices: int, trials: int) -> Dataset:
+    """Ten edges a vertex, with degrees that follow a power law, and five classes that most edges keep within."""
+    random = np.random.default_rng(0)
+    sources = random.integers(vertices, size=10 * vertices)
+    targets = (vertices * random.random(len(sources)) ** 4).astype(np.int64)
+    targets = np.where(random.random(len(sources)) < 0.8, targets // 5 * 5 + sources % 5, targets)
+    ids = list(map(str, random.permutation(vertices).tolist()))
+    rows = [(ids[vertex], str(vertex % 5)) for vertex in random.permutation(vertices)[:trials].tolist()]
+    return Dataset(EdgeList(ids, sources, targets, np.ones(len(sources))), rows)
+
+
+def in_regions(edges: EdgeList, regions: int, trials: int) -> Dataset:
+    """Some vertices in random order, each labelled as the nearest of a few random ones."""
+    random, size = np.random.default_rng(0), len(edges.ids)
+    ends = edges.sources.astype(np.int32), edges.targets.astype(np.int32)
+    arcs, centres = sparse.csr_array((edges.weights, ends), (size, size)), random.choice(size, regions)
+    nearest = csgraph.dijkstra(arcs, directed=False, indices=centres, return_predecessors=True, min_only=True)[2]
+    return Dataset(edges, [(edges.ids[k], str(nearest[k])) for k in random.permutation(size)[:trials].tolist()])

@@ -1,12 +1,23 @@
 """Timing, and the line that a measurement prints."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
 DATA = Path(os.environ.get("SPINESTREAM_DATA", Path(__file__).parents[3] / "shared" / "data"))
+
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
+if done.returncode:
+    sys.exit(done.stderr)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -17,6 +28,13 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def process(*arguments: object) -> tuple[float, float]:
+    """The seconds and the peak megabytes of a Python process. A small one starts it, so that it inherits no peak."""
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    elapsed, kilobytes = subprocess.check_output(command).split()
+    return float(elapsed), int(kilobytes) / 1024
 
 
 def in_turn(rounds: int, *measurements: Callable[[], float]) -> list[float]:

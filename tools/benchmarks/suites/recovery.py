@@ -1,6 +1,5 @@
 """Losing a worker that holds a large graph, and what that graph's rebuilds cost the others."""
 
-import threading
 import time
 
 import numpy as np
@@ -61,7 +60,7 @@ def run() -> None:
         ratio("a cold start after five times the history, to the first", long, short, "s")
 
         calm = deployment.latencies(NEIGHBOUR, 100, 10)
-        threading.Thread(target=deployment.send, args=([Rebuild()] * 200,)).start()
+        deployment.send([Rebuild()] * 200)
         busy = deployment.latencies(NEIGHBOUR, 100, 10)
         for what, share in (("median", 0.5), ("worst", 1)):
             waits = (np.quantile(each, share) for each in (busy, calm))

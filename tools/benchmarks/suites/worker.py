@@ -36,7 +36,7 @@ def latency(broker: Broker, kind: str) -> np.ndarray:
         deployment.worker(*SPINE) if kind == "worker" else deployment.baseline(kind)
         deployment.wait_for(1000)
         deployment.latencies(DEFAULT_GRAPH, 1000, 5)  # warms the broker up
-        return np.quantile(deployment.latencies(DEFAULT_GRAPH, 1000, 20), [0.5, 0.99])
+        return np.quantile(deployment.latencies(DEFAULT_GRAPH, 1000, 10), [0.5, 0.99])
 
 
 def memory_under_a_backlog(broker: Broker, records: int) -> float:
@@ -78,7 +78,7 @@ def run() -> None:
         )
         ratio("throughput, to a plain Faust agent", ours, plain, "events/s", at_least=10)
         ratio("throughput, to a bare aiokafka loop", ours, bare, "events/s")
-        loop, worker = latency(broker, "bare"), latency(broker, "worker")
+        loop, worker = np.median([[latency(broker, kind) for kind in ("bare", "worker")] for _ in range(3)], axis=0)
         ratio("median latency, to that loop", worker[0], loop[0], "ms", at_most=4)
         ratio("99th percentile of latency, to that loop", worker[1], loop[1], "ms")
         large, small = memory_under_a_backlog(broker, 1_000_000), memory_under_a_backlog(broker, 100_000)
