@@ -72,13 +72,13 @@ class OtherClient:
     def __init__(self, broker, prefix):
         self._settings, self._prefix = {"bootstrap.servers": broker, "log_level": 0}, prefix
 
-    def write(self, topic, values, key=b"key"):
+    def write(self, topic, values, key=b"key", partition=-1):
         failures = []
         producer = Producer(self._settings | {"enable.idempotence": True})
         for value in values:
             record = value if isinstance(value, bytes | None) else json.dumps(value)
             producer.produce(
-                f"{self._prefix}.{topic}", record, key, on_delivery=lambda error, _: failures.append(error)
+                f"{self._prefix}.{topic}", record, key, partition, on_delivery=lambda error, _: failures.append(error)
             )
         assert producer.flush(60) == 0
         assert not any(failures)

@@ -1,0 +1,101 @@
+"""Label, point and event files, and the CSV that is written."""
+
+import csv
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_app.errors import InputError
+from stream_app.events import Invalid, Query
+from stream_app.formats.events import read_events
+from stream_app.formats.labels import read_labels
+from stream_app.formats.output import atomic, write_csv
+from stream_app.formats.points import read_points
+from stream_app.graph.edges import EdgeList
+
+EDGES = EdgeList.of([("a", "b", 1.0), ("b", "c", 1.0)])
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "file").write_bytes(text.encode())
+        return tmp_path / "file"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "vertex,label\na,1\nc,-1\n",
+        "a 1\nc -1",
+        "\ufeffKnown accounts;\r\n\r\nClass;Node\r\n1;a\r\n;b\r\n-1;c\r\n",
+        "id\tnote\tLABEL\na\tx y\t1\nc\t\t-1\n",
+    ],
+)
+def test_the_usual_ways_to_save_labels_read_alike(saved, text):
+    assert read_labels(saved(text), EDGES, print).labels == [("a", "1"), ("c", "-1")]
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("vertex,label\nA,x\nB,y\n", "none of its ids (A, B) matches a vertex"),
+        ("vertex,label\na,x\nz,y\n", "added 1 vertex without edges"),
+        ("vertex,label\na,Fraud\nb,fraud\n", "different classes"),
+    ],
+)
+def test_likely_slips_in_labels_get_a_warning(saved, text, warning):
+    said = []
+    read_labels(saved(text), EDGES, said.append)
+    assert warning in said[-1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["vertex,x,y,label\np,0.5,1,a\nq,2,3,\n", "Readings\n\nLabel;X;Y;Vertex\na;0,5;1;p\n\n;2;3;q\n", ",x,y,label\np,.5,1,a\nq,2,3e0,\n"],
+)
+def test_the_usual_ways_to_save_points_read_alike(saved, text):
+    points = read_points(saved(text))
+    assert (points.ids, points.coordinates.tolist(), points.labels) == (["p", "q"], [[0.5, 1], [2, 3]], ["a", None])
+
+
+@pytest.mark.parametrize(("cell", "fault"), [("", "the value is missing"), ("tall", "tall is not a number"), ("nan", "nan is not finite")])
+def test_a_bad_coordinate_is_named_by_row_and_column(saved, cell, fault):
+    with pytest.raises(InputError, match=f"line 3, column y: {fault}"):
+        read_points(saved(f"x,y,z\n1,2,3\n4,{cell},6\n"))
+
+
+def test_arrays_are_read_but_never_unpickled(tmp_path):
+    np.save(path := tmp_path / "points.npy", [[1, 2], [3, 4]])
+    assert read_points(path).ids == ["0", "1"]
+    for array, message in (([[1, 2], [3, np.nan]], "row 1, column 1"), (np.array([{}]), "not a .npy array of numbers")):
+        np.save(path, array)
+        with pytest.raises(InputError, match=message):
+            read_points(path)
+
+
+def test_a_bad_event_line_is_placed_and_the_rest_goes_on(saved):
+    text = '\ufeff{"type":"query","vertex":1}\r\n\r\n# note\r\n{oops\r\n[{"type":"query","vertex":2}, 3]'
+    places = [(type(event), where) for event, where in read_events(saved(text))]
+    assert places == [(Query, "line 1"), (Invalid, "line 4"), (Query, "line 5, index 0"), (Invalid, "line 5, index 1")]
+
+
+@given(st.lists(st.text("=+-@'\",;#% \ta1\n", min_size=1, max_size=5), min_size=1, max_size=4, unique=True))
+def test_written_text_is_no_formula_and_reads_back_exactly(tmp_path, texts):
+    write_csv(tmp_path / "out.csv", ("vertex", "label"), rows := [(text, text) for text in texts])
+    assert read_labels(tmp_path / "out.csv", EDGES, lambda _: None).labels == rows
+    for row in list(csv.reader((tmp_path / "out.csv").open(newline=""))):
+        assert not row[0].lstrip().startswith(("=", "+", "-", "@")) or re.fullmatch(r"[+-][\d,]+", row[0])
+
+
+def test_a_failed_write_leaves_the_old_file(saved):
+    path = saved("old")
+    with pytest.raises(KeyboardInterrupt), atomic(path) as out:
+        out.write(b"new")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
