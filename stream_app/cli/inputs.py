@@ -11,7 +11,7 @@ from stream_app.formats.layout import SEPARATORS, Layout
 from stream_app.formats.output import refuse_overwrite
 
 if TYPE_CHECKING:
-    from stream_app.graph.edges import Dataset
+    from stream_app.graph.edges import Dataset, EdgeList
 
 _COLUMN = "a header's name, or a number from 1"
 
@@ -44,8 +44,10 @@ def add_graph_arguments(parser: argparse.ArgumentParser, positional: bool = Fals
     add_point_arguments(parser)
 
 
-def load_dataset(args: argparse.Namespace) -> "Dataset":
+def load_dataset(args: argparse.Namespace, needs_graph: bool = True) -> "Dataset":
     """Read the graph and the labels that the flags name, and report on standard error what was read."""
+    if not needs_graph and args.edges is None and args.points is None:
+        return _labelled(None, args)
     return _load(args, timed=False)
 
 
@@ -65,7 +67,6 @@ def _add_layout_arguments(group: "argparse._ArgumentGroup", prefix: str) -> None
 
 def _load(args: argparse.Namespace, timed: bool) -> "Dataset":
     from stream_app.formats.graphs import read_graph
-    from stream_app.formats.labels import read_labels
     from stream_app.formats.listing import GraphOptions
 
     _check(args)
@@ -88,8 +89,14 @@ def _load(args: argparse.Namespace, timed: bool) -> "Dataset":
         return dataset
     if dataset.labels:
         say(f"taking the labels from {args.labels}, not from the points' label column")
+    return _labelled(dataset.edges, args)
+
+
+def _labelled(edges: "EdgeList | None", args: argparse.Namespace) -> "Dataset":
+    from stream_app.formats.labels import read_labels
+
     layout = Layout(SEPARATORS.get(args.labels_separator), args.labels_header, "labels-")
-    return read_labels(args.labels, dataset.edges, say, layout, args.vertex_column, args.label_column)
+    return read_labels(args.labels, edges, say, layout, args.vertex_column, args.label_column)
 
 
 def _check(args: argparse.Namespace) -> None:

@@ -118,7 +118,7 @@ def _here(args: argparse.Namespace, emit: Emit, stack: ExitStack) -> Outcome:
     if not args.load_state or args.learner or args.window or args.limit:
         engine.apply(settings)
 
-    stream = read_stream(args)
+    stream = read_stream(args, needs_graph=not args.load_state)
     check_capacity(settings.limits, learners, *stream.size)
     warned = warn_if_slow(learners, stream.size[0])
 

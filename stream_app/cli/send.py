@@ -1,7 +1,7 @@
 """Feed a graph and its labels, or a file of events, to the workers.
 
 Everything goes to PREFIX.events in order, keyed by graph. Each label row is one query and then one label. The command
-ends once Kafka has it all; `spinestream watch` shows the answers.
+ends once Kafka has it all; `spinestream watch` shows the answers. A label file may come alone, for a graph sent earlier.
 """
 
 import argparse
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
     cluster = connection(args)
     topic = Topics(cluster.prefix).events
     exists = asyncio.run(survey(cluster, [topic], create=False))  # before a large file is read
-    stream = read_stream(args, configure.graph, queries=not args.no_queries)
+    stream = read_stream(args, configure.graph, queries=not args.no_queries, needs_graph=False)
     if not exists:
         asyncio.run(survey(cluster, [topic], create=True))
         say(f"Created {topic}. No worker has run with this --prefix yet; the events wait for one.")

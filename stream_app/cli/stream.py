@@ -97,8 +97,13 @@ def add_delay_argument(group: "argparse._ActionsContainer") -> None:
     group.add_argument("--delay", type=at_least(0), default=0, metavar="N", help="each label comes N queries late")
 
 
-def read_stream(args: argparse.Namespace, graph: str = DEFAULT_GRAPH, queries: bool = True) -> Stream:
-    """The steps that the flags name. `graph` and `queries` apply to a graph file; events stay as they are."""
+def read_stream(
+    args: argparse.Namespace, graph: str = DEFAULT_GRAPH, queries: bool = True, needs_graph: bool = True
+) -> Stream:
+    """The steps that the flags name. `graph` and `queries` apply to a graph file; events stay as they are.
+
+    Without `needs_graph`, a label file may come alone.
+    """
     from stream_app.formats.events import read_events
     from stream_app.graph.edges import Dataset
     from stream_app.replay.orders import shuffled
@@ -116,7 +121,7 @@ def read_stream(args: argparse.Namespace, graph: str = DEFAULT_GRAPH, queries: b
     if args.events == "-" and "-" in (args.edges, args.points, args.labels):
         raise InputError("only one file can come from standard input")
 
-    dataset = load_timed_edges(args) if args.timed else load_dataset(args)
+    dataset = load_timed_edges(args) if args.timed else load_dataset(args, needs_graph)
     if args.shuffle is not None:
         dataset = Dataset(dataset.edges, shuffled(dataset.labels, args.shuffle))
     steps = (timed_steps if args.timed else dataset_steps)(dataset, graph, args.delay)

@@ -12,7 +12,7 @@ from stream_app.graph.edges import Dataset, EdgeList
 
 def read_labels(
     path: File,
-    edges: EdgeList,
+    edges: EdgeList | None,
     say: Say,
     layout: Layout | None = None,
     vertex_column: str | None = None,
@@ -20,7 +20,8 @@ def read_labels(
 ) -> Dataset:
     """Pair a graph with its label rows, in their order and with their repeats.
 
-    An empty label leaves its vertex unlabelled. A vertex that the graph lacks is added to it.
+    An empty label leaves its vertex unlabelled. A vertex that the graph lacks is added to it. With no graph, as for
+    labels that follow one sent earlier, the dataset's is empty.
     """
     table = Table(path, layout or Layout(), [VERTEX.choose(vertex_column), LABEL.choose(label_column)])
     vertex, label = table.find_keys()
@@ -33,7 +34,9 @@ def read_labels(
             labels.append((row[vertex], classes.setdefault(row[label], table.text(number, row[label], "label"))))
     first = [*table.first_row, *[""] * table.width]
     below = labels[0 if table.header else 1 :]
-    table.confirm_start(first[vertex] in edges.ids or any(name == first[label] for _, name in below))
+    table.confirm_start(
+        (edges is not None and first[vertex] in edges.ids) or any(name == first[label] for _, name in below)
+    )
 
     say(f"{table.name}: {table.describe({'vertex': vertex, 'label': label})}")
     parts = [f"{count(len(labels), 'label')} in {count(len(classes), 'class')}"]
@@ -42,13 +45,15 @@ def read_labels(
     if empty := len(vertices) - len(labels):
         parts.append(f"{count(empty, 'row')} without a label")
     say(f"{table.name}: {'; '.join(parts)}")
+    _warn_of_lookalikes(table.name, list(classes), say)
+    if edges is None:
+        return Dataset(EdgeList.of(()), labels)
     whole = edges.with_vertices(vertices)
     _warn_of_strangers(table.name, whole.ids[len(edges.ids) :], len(set(vertices)), edges.ids, say)
-    warn_of_lookalikes(table.name, list(classes), say)
     return Dataset(whole, labels)
 
 
-def warn_of_lookalikes(name: str, classes: Sequence[str], say: Say) -> None:
+def _warn_of_lookalikes(name: str, classes: Sequence[str], say: Say) -> None:
     """Point out labels that are probably one class spelled two ways, or a way to say that there is no label."""
     spellings: dict[str, list[str]] = {}
     for label in classes:

@@ -23,6 +23,8 @@ def grown(array: _Array, rows: int, fill: float = 0) -> _Array:
     """Return the array if it has that many rows, or else a copy with room to spare."""
     if len(array) >= rows:
         return array
-    larger = np.full((max(rows, len(array) * 3 // 2 + 16), *array.shape[1:]), fill, array.dtype)
+    larger = np.zeros((max(rows, len(array) * 3 // 2 + 16), *array.shape[1:]), array.dtype)
+    if fill:  # zeros take no memory until they are written
+        larger[len(array) :] = fill
     larger[: len(array)] = array
     return cast(_Array, larger)

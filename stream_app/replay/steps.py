@@ -13,7 +13,8 @@ Step = tuple[Event | Load | Invalid, str]  # what to apply, and where it came fr
 
 def dataset_steps(dataset: Dataset, graph: str = DEFAULT_GRAPH, delay: int = 0) -> Iterator[Step]:
     """The whole graph, then a query for each label row, with its label `delay` queries later."""
-    yield Load(graph, dataset.edges), "the graph"
+    if dataset.edges.ids or not dataset.labels:
+        yield Load(graph, dataset.edges), "the graph"
     rows = enumerate(dataset.labels, 1)
     del dataset  # so that the edges can be freed once they are loaded
     yield from _delayed((step for number, row in rows for step in _trial(graph, number, *row)), delay)

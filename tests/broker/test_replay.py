@@ -38,7 +38,9 @@ def test_cora_gives_the_same_predictions_and_counts(cli, on_kafka, start_worker,
 def test_so_it_does_from_another_client_and_across_restarts_on_an_empty_disk(cli, other_client, start_worker, cora):
     dataset = real("cora")
     events = [Configure(PAPERS), *pieces(Load("default", dataset.edges)), *trials(dataset.labels), Report("end")]
-    for part, stop in zip((events[:2000], events[2000:4000], events[4000:]), ("terminate", "kill", "kill"), strict=True):
+    for part, stop in zip(
+        (events[:2000], events[2000:4000], events[4000:]), ("terminate", "kill", "kill"), strict=True
+    ):
         worker = start_worker("--session-seconds", 2)
         other_client.write("events", map(encode, [*part, Report(stop + str(len(part)))]))
         until(lambda: any(row["id"] == stop + str(len(part)) for row in other_client.read("mistakes")))  # noqa: B023

@@ -69,7 +69,9 @@ def test_each_topic_implies_its_type_and_outputs_come_unasked(start_worker, othe
     assert (record.key(), json.loads(record.value())["label"]) == (b'g"\n', "1")
 
     until(lambda: "spinestream_lag_records{" in worker.get("/metrics")[1])
-    samples = [sample for family in text_string_to_metric_families(worker.get("/metrics")[1]) for sample in family.samples]
+    samples = [
+        sample for family in text_string_to_metric_families(worker.get("/metrics")[1]) for sample in family.samples
+    ]
     assert {sample.labels["graph"] for sample in samples if sample.name == "spinestream_mistakes"} == {'g"\\n'}
     assert (worker.metric("spinestream_events_total"), worker.metric("spinestream_rebuild_seconds_count")) == (3, 1)
     assert [worker.get(path)[0] for path in ("/", "/table/", "/router/")] == [404] * 3
@@ -102,7 +104,9 @@ def test_bad_records_are_rejected_with_their_place_and_the_stream_goes_on(start_
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
 def test_compressed_input_is_read_and_aborted_input_is_not(start_worker, broker, prefix, ask, codec):
     start_worker()
-    producer = Producer({"bootstrap.servers": broker, "transactional.id": prefix, "compression.type": codec, "log_level": 0})
+    producer = Producer(
+        {"bootstrap.servers": broker, "transactional.id": prefix, "compression.type": codec, "log_level": 0}
+    )
     producer.init_transactions()
     for label, end in (("fraud", producer.commit_transaction), ("undone", producer.abort_transaction)):
         producer.begin_transaction()

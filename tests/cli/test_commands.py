@@ -28,7 +28,9 @@ def test_every_help_has_an_example(cli, command):
 
 def test_help_loads_no_numerical_library_and_a_replay_no_faust():
     def imported(*words):
-        report = subprocess.run([sys.executable, "-X", "importtime", "-m", "stream_app", *words], capture_output=True, text=True)
+        report = subprocess.run(
+            [sys.executable, "-X", "importtime", "-m", "stream_app", *words], capture_output=True, text=True
+        )
         return {line.split("|")[-1].strip() for line in report.stderr.splitlines()}
 
     assert imported("--help") & {"argparse", "numpy", "numba", "scipy", "faust"} == {"argparse"}
@@ -66,7 +68,9 @@ def test_a_replay_resumes_from_its_saved_state(cli, tmp_path):
     def answers(*flags):
         return [line for line in cli("replay", *flags, "--out", "-").out.splitlines() if '"prediction"' in line]
 
-    halves = answers("--events", "first", "--save-state", "state") + answers("--events", "second", "--load-state", "state")
+    halves = answers("--events", "first", "--save-state", "state") + answers(
+        "--events", "second", "--load-state", "state"
+    )
     assert halves == answers("--events", "whole") != []
 
 
@@ -87,7 +91,13 @@ def test_points_are_built_and_clustered(cli):
     assert built.out.split() == ["source,target,weight", "0,1,1.0", "1,2,1.0", "3,4,1.0"]
     assert "2 components" in built.err
     assert "--knn 2 would connect them all" in built.err
-    assert cli("graph", "cluster", "--points", "points.csv", "--knn", 2).out.split()[1:] == ["0,0", "1,0", "2,0", "3,1", "4,1"]
+    assert cli("graph", "cluster", "--points", "points.csv", "--knn", 2).out.split()[1:] == [
+        "0,0",
+        "1,0",
+        "2,0",
+        "3,1",
+        "4,1",
+    ]
 
 
 def test_harmonic_warns_before_a_slow_run(cli, tmp_path):

@@ -24,7 +24,9 @@ def test_cut_volume_and_ncut_count_arcs_as_the_paper_does():
     cut, below, above = arcs[low][:, ~low].sum() + arcs[~low][:, low].sum(), arcs[low].sum(), arcs[~low].sum()
     cuts = hyperplane_cuts(sparse.csr_array(arcs), heights, np.array([0.1, 0.4, 0.9]))
     assert (cuts.cut[1], cuts.below[1], cuts.above[1]) == (cut, below, above)
-    assert [cuts.ncut[1], ncut(sparse.csr_array(arcs), low.astype(int))] == pytest.approx([cut * (1 / below + 1 / above)] * 2)
+    assert [cuts.ncut[1], ncut(sparse.csr_array(arcs), low.astype(int))] == pytest.approx(
+        [cut * (1 / below + 1 / above)] * 2
+    )
 
 
 def test_the_matching_distance_is_the_least_over_renamings():
@@ -55,7 +57,11 @@ def test_the_scaled_cut_and_volumes_are_near_their_limits(dimensions, k, radius)
     [make_moons(1500, noise=0.07, random_state=0), make_blobs(1500, 5, centers=5, cluster_std=2, random_state=1)],
     ids=["two moons", "five blobs"],
 )
-@pytest.mark.parametrize("rule", [Construction(knn=10), Construction(knn=15, link="mutual"), Construction(matched=20)], ids=["union", "mutual", "radius"])
+@pytest.mark.parametrize(
+    "rule",
+    [Construction(knn=10), Construction(knn=15, link="mutual"), Construction(matched=20)],
+    ids=["union", "mutual", "radius"],
+)
 def test_clusters_are_found_despite_outliers(coordinates, truth, rule):
     strays = 60 + np.random.default_rng(0).normal(size=(8, coordinates.shape[1])) / 10
     space = space_of(np.r_[coordinates, strays])

@@ -79,9 +79,12 @@ def test_flags_choose_columns_and_the_meaning_of_weights(read):
     ("contents", "message"),
     [
         ("a,b\nb,c\nd\nc,e\n", "line 3: found 1 field"),
-        *((f"a,b,1\nb,c,{bad}\n", rf"line 2: weight {bad} on b-c .* --unweighted") for bad in ("-2", "0", "nan", "inf")),
+        *(
+            (f"a,b,1\nb,c,{bad}\n", rf"line 2: weight {bad} on b-c .* --unweighted")
+            for bad in ("-2", "0", "nan", "inf")
+        ),
         ("source,target,weight\na,b,heavy\n", "line 2: weight heavy on a-b is not a number"),
-        ('source;target;weight\na;b;1,500\n', "ambiguous"),
+        ("source;target;weight\na;b;1,500\n", "ambiguous"),
         ("p,q,r\n1,2,3\n", "pass --source-column and --target-column"),
         ('a,b\n"b,c\n', "line 2: a quote"),
         ("a,b\nb,\n", "line 2: the vertex is empty"),
@@ -95,7 +98,9 @@ def test_bad_input_is_named_with_its_place(read, contents, message):
         read(contents)
 
 
-@pytest.mark.parametrize(("name", "lines"), [("g.graphml", nx.generate_graphml), ("g.gml", nx.generate_gml), ("g.net", nx.generate_pajek)])
+@pytest.mark.parametrize(
+    ("name", "lines"), [("g.graphml", nx.generate_graphml), ("g.gml", nx.generate_gml), ("g.net", nx.generate_pajek)]
+)
 def test_interchange_formats_give_weights_and_labels(read, name, lines):
     graph = nx.Graph()
     graph.add_weighted_edges_from(sorted(CLEAN))

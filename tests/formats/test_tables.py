@@ -57,14 +57,20 @@ def test_likely_slips_in_labels_get_a_warning(saved, text, warning):
 
 @pytest.mark.parametrize(
     "text",
-    ["vertex,x,y,label\np,0.5,1,a\nq,2,3,\n", "Readings\n\nLabel;X;Y;Vertex\na;0,5;1;p\n\n;2;3;q\n", ",x,y,label\np,.5,1,a\nq,2,3e0,\n"],
+    [
+        "vertex,x,y,label\np,0.5,1,a\nq,2,3,\n",
+        "Readings\n\nLabel;X;Y;Vertex\na;0,5;1;p\n\n;2;3;q\n",
+        ",x,y,label\np,.5,1,a\nq,2,3e0,\n",
+    ],
 )
 def test_the_usual_ways_to_save_points_read_alike(saved, text):
     points = read_points(saved(text))
     assert (points.ids, points.coordinates.tolist(), points.labels) == (["p", "q"], [[0.5, 1], [2, 3]], ["a", None])
 
 
-@pytest.mark.parametrize(("cell", "fault"), [("", "the value is missing"), ("tall", "tall is not a number"), ("nan", "nan is not finite")])
+@pytest.mark.parametrize(
+    ("cell", "fault"), [("", "the value is missing"), ("tall", "tall is not a number"), ("nan", "nan is not finite")]
+)
 def test_a_bad_coordinate_is_named_by_row_and_column(saved, cell, fault):
     with pytest.raises(InputError, match=f"line 3, column y: {fault}"):
         read_points(saved(f"x,y,z\n1,2,3\n4,{cell},6\n"))

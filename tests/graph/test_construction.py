@@ -43,7 +43,11 @@ def test_a_radius_includes_its_edge():
 @pytest.mark.parametrize("dimensions", [3, 40])
 def test_every_construction_equals_brute_force(metric, dimensions):
     raw = np.random.default_rng(0).normal(size=(80, dimensions)) * np.arange(1, dimensions + 1)
-    scaled, points, how = (raw - raw.mean(axis=0)) / raw.std(axis=0), named(raw), {"metric": metric, "standardise": True}
+    scaled, points, how = (
+        (raw - raw.mean(axis=0)) / raw.std(axis=0),
+        named(raw),
+        {"metric": metric, "standardise": True},
+    )
     distances = cdist(scaled, scaled, metric) + np.diag([np.inf] * 80)
     arcs = {(str(a), str(b)) for a in range(80) for b in distances[a].argsort()[:4]}
     assert set(linked(points, knn=4, link="directed", **how)) == arcs
@@ -54,7 +58,10 @@ def test_every_construction_equals_brute_force(metric, dimensions):
     assert linked(points, matched=4, gaussian=2.0, **how) == pytest.approx(weights)
 
 
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=4, max_size=20), st.randoms(use_true_random=False))
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=4, max_size=20),
+    st.randoms(use_true_random=False),
+)
 def test_ties_do_not_depend_on_the_order_of_rows(cells, draw):
     points = named(cells)
     assert linked(points.take(np.array(draw.sample(range(len(cells)), len(cells)))), knn=3) == linked(points, knn=3)
@@ -72,7 +79,11 @@ def test_the_suggested_k_and_radius_are_the_least_that_connect(seed):
 
     k = connecting_k(space, Components.find(adjacency(space, Construction(knn=1))), mutual=False)
     radius = connecting_radius(space, Components.find(adjacency(space, Construction(radius=0.1))))
-    assert [connected(knn=k), connected(knn=k - 1)] == [connected(radius=radius), connected(radius=0.98 * radius)] == [True, False]
+    assert (
+        [connected(knn=k), connected(knn=k - 1)]
+        == [connected(radius=radius), connected(radius=0.98 * radius)]
+        == [True, False]
+    )
 
 
 def test_billions_of_edges_are_refused_beforehand():

@@ -10,7 +10,7 @@ from faust.transport import consumer
 
 from stream_app.kafka.worker.driver import App
 
-READ_AT = {recovery: "RECOVERY", consumer: "CONSUMER"}
+READ_AT = {recovery: "e6cada29f7af", consumer: "ea232dca6b71"}
 
 
 @pytest.mark.parametrize("module", READ_AT, ids=lambda module: module.__name__)

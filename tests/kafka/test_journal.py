@@ -38,7 +38,9 @@ def test_a_long_run_is_split_and_a_large_event_is_compressed():
 def test_what_cannot_be_journalled_is_rejected_and_its_update_called_off():
     piece = GraphUpdate(add_vertices=[os.urandom(1000).hex() for _ in range(1000)], more=True)
     values = encode(piece), b" " * (INPUT_BYTES + 1)
-    records = [SimpleNamespace(topic="p.events", partition=0, offset=k, timestamp=0, value=v) for k, v in enumerate(values)]
+    records = [
+        SimpleNamespace(topic="p.events", partition=0, offset=k, timestamp=0, value=v) for k, v in enumerate(values)
+    ]
     journalled, rejected = Ingress(Topics("p"), 1, Defaults(), None, None).route(records)
     [[(_, value)]] = journalled.values()
     assert unpack(value, 0, 0).entries == [(0, 0, 0, AbortUpdate(more=True))]

@@ -27,7 +27,9 @@ def test_the_table_json_rows_and_plot_agree(cli, files, tmp_path):
     results = json.loads(cli("compare", *flags, "--json").out)["learners"]
     rows = list(csv.DictReader((tmp_path / "rows.csv").open()))
     for name, result in results.items():
-        assert [int(row["mistakes"]) for row in rows if (row["learner"], row["trial"]) == (name, "144")] == result["runs"]
+        assert [int(row["mistakes"]) for row in rows if (row["learner"], row["trial"]) == (name, "144")] == result[
+            "runs"
+        ]
         assert sum(score["trials"] for score in result["classes"]) == 3 * 144
     assert len({(row["run"], row["trial"], row["vertex"]) for row in rows}) == 3 * 144  # the same orders for all
     assert all(row["label"].startswith("'=") for row in rows)
@@ -36,7 +38,9 @@ def test_the_table_json_rows_and_plot_agree(cli, files, tmp_path):
 
 
 def test_file_order_equals_a_replay(cli, files):
-    compared, replayed = (json.loads(cli(*command, *files, "--json").out) for command in (["compare", "--order", "file"], ["replay"]))
+    compared, replayed = (
+        json.loads(cli(*command, *files, "--json").out) for command in (["compare", "--order", "file"], ["replay"])
+    )
     assert compared["learners"]["auto"]["mistakes"] == replayed["learners"]["auto"]["mistakes"]
 
 
@@ -95,7 +99,11 @@ class Unwritten(Learner):
 
 @pytest.mark.parametrize(
     ("kind", "rule"),
-    [(Forgetful, "a snapshot restores it"), (Restless, "a query changes no later"), (Unwritten, "raised NotImplementedError")],
+    [
+        (Forgetful, "a snapshot restores it"),
+        (Restless, "a query changes no later"),
+        (Unwritten, "raised NotImplementedError"),
+    ],
 )
 def test_the_conformance_checks_catch_a_broken_learner(kind, rule):
     with pytest.raises(AssertionError, match=rule):
@@ -105,5 +113,7 @@ def test_the_conformance_checks_catch_a_broken_learner(kind, rule):
 def test_a_plug_in_goes_to_check_compare_and_replay(cli, files):
     assert [cli("check", f"{__file__}:{name}").status for name in ("Commonest", "Restless", "Absent")] == [0, 1, 2]
     for command in ("compare", "replay"):
-        results = json.loads(cli(command, *files, "--learner", f"{__file__}:Commonest", "--learner", "majority", "--json").out)
+        results = json.loads(
+            cli(command, *files, "--learner", f"{__file__}:Commonest", "--learner", "majority", "--json").out
+        )
         assert results["learners"]["Commonest"]["mistakes"] == results["learners"]["majority"]["mistakes"]
