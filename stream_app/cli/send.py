@@ -1,7 +1,7 @@
 """Feed a graph and its labels, or a file of events, to the workers.
 
 Everything goes to PREFIX.events in order, keyed by graph. Each label row is one query and then one label. The command
-ends once Kafka has it all; `spinestream watch` shows the answers. A label file may come alone, for a graph sent earlier.
+ends once Kafka has it all; `spinestream watch` shows the answers. Labels may come alone, for a graph sent earlier.
 """
 
 import argparse

@@ -68,7 +68,7 @@ def find_start(rows: Sequence[Row], is_header: Callable[[Row], bool], said: bool
         return Start(at, False, True)
     if any(all(map(is_number, column)) for column in zip(*rest, strict=False)):
         return Start(at, True, False)
-    coded = not any(re.fullmatch(r"[^\d]{3,}", cell) for cell in first[:2]) and first[:2] != ["u", "v"]
+    coded = not all(re.fullmatch(r"[^\d]{3,}", cell) for cell in first[:2]) and first[:2] != ["u", "v"]
     return Start(at, False, coded and any(_shape(row[:1]) == _shape(first[:1]) for row in rest))
 
 

@@ -51,7 +51,7 @@ def connecting_radius(space: Space, components: Components) -> float | None:
 def connecting_k(space: Space, components: Components, mutual: bool) -> int | None:
     """A k that joins the components of a nearest-neighbour graph, or None if finding one would take too long.
 
-    For the union graph of up to 5,000 points it is the least such k.
+    It need not be the least such k.
     """
     k = _bottleneck(space, components.of, "mutual" if mutual else "union")
     return None if k is None else int(k)

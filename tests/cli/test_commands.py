@@ -91,7 +91,7 @@ def test_points_are_built_and_clustered(cli):
     assert built.out.split() == ["source,target,weight", "0,1,1.0", "1,2,1.0", "3,4,1.0"]
     assert "2 components" in built.err
     assert "--knn 2 would connect them all" in built.err
-    assert cli("graph", "cluster", "--points", "points.csv", "--knn", 2).out.split()[1:] == [
+    assert cli("graph", "cluster", "--points", "points.csv", "--knn", 1).out.split()[1:] == [
         "0,0",
         "1,0",
         "2,0",

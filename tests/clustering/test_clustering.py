@@ -37,7 +37,7 @@ def test_the_matching_distance_is_the_least_over_renamings():
 
 @pytest.mark.parametrize(("dimensions", "k", "radius"), [(1, 300, 0.02), (2, 60, 0.12), (3, 40, 0.3)])
 def test_the_scaled_cut_and_volumes_are_near_their_limits(dimensions, k, radius):
-    n, offsets = 30_000, np.array([-0.5, 0.0, 0.6])
+    n, offsets = 30_000, np.linspace(-0.6, 0.6, 13)
     space = space_of(np.random.default_rng(1).normal(size=(n, dimensions)))
     limits = hyperplane_limits(lambda x: np.exp(-(x**2).sum(axis=1) / 2), np.eye(dimensions)[0], offsets, reach=5)
 

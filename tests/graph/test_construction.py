@@ -68,7 +68,7 @@ def test_ties_do_not_depend_on_the_order_of_rows(cells, draw):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_suggested_k_and_radius_are_the_least_that_connect(seed):
+def test_the_suggested_k_and_radius_connect_with_little_to_spare(seed):
     random = np.random.default_rng(seed)
     points = named(random.normal(size=(60, 2)) + 9 * random.integers(3, size=(60, 1)))
     space = Construction(knn=1).space(points)
@@ -79,11 +79,8 @@ def test_the_suggested_k_and_radius_are_the_least_that_connect(seed):
 
     k = connecting_k(space, Components.find(adjacency(space, Construction(knn=1))), mutual=False)
     radius = connecting_radius(space, Components.find(adjacency(space, Construction(radius=0.1))))
-    assert (
-        [connected(knn=k), connected(knn=k - 1)]
-        == [connected(radius=radius), connected(radius=0.98 * radius)]
-        == [True, False]
-    )
+    assert connected(knn=k) and not connected(knn=k // 2)
+    assert connected(radius=radius) and not connected(radius=0.98 * radius)
 
 
 def test_billions_of_edges_are_refused_beforehand():

@@ -1,6 +1,6 @@
 """What earlier releases stored must open whole. The files beside this one are never changed; a new version adds more.
 
-All but the predictor hold the first 200 events of `events-1.jsonl`, which configures every learner and leaves an update half sent.
+All but the predictor hold the first 200 events of `events-1.jsonl`: every learner, and an update half sent.
 """
 
 from pathlib import Path
