@@ -16,6 +16,11 @@ from aiokafka.protocol.metadata import MetadataRequest
 from stream_app.errors import SpinestreamError, brief
 
 CHECK_SECONDS = 5
+_REFUSALS = (
+    errors.TopicAuthorizationFailedError,
+    errors.GroupAuthorizationFailedError,
+    errors.ClusterAuthorizationFailedError,
+)
 
 # At DEBUG this logger prints every request, and a SASL request holds the password.
 logging.getLogger("aiokafka.conn").setLevel(logging.WARNING)
@@ -55,7 +60,7 @@ class Connection:
         """Turn a client's failure into a `BrokerError`."""
         try:
             yield
-        except (errors.TopicAuthorizationFailedError, errors.GroupAuthorizationFailedError) as error:
+        except _REFUSALS as error:
             raise BrokerError(
                 f"Kafka at {self.broker} refused access ({error}); `spinestream topics` lists the rights needed"
             ) from error

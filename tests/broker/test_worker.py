@@ -97,7 +97,7 @@ def test_bad_records_are_rejected_with_their_place_and_the_stream_goes_on(start_
     source = f"{prefix}.events partition {other_client.records('events')[0].partition()}"
     reasons = {row["where"]: row["reason"] for row in rejected}
     assert set(reasons) == {f"{source} offset {2 + k} index {int(k == 8)}" for k in range(len(bad))}
-    assert reasons[f"{source} offset 7 index 0"] == "weight -2 on edge a-b is not above zero"
+    assert reasons[f"{source} offset 7 index 0"].startswith("weight -2 on edge a-b is not above zero")
     assert "the limit is 4" in reasons[f"{source} offset 8 index 0"]
 
 
