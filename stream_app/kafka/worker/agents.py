@@ -123,7 +123,7 @@ class Agents:
     def _take_up(self, taps: list[Tap], unbroken: bool) -> None:
         """Keep the lanes that have been ours all along, and start the others from the table."""
         journal = {tap.partition.partition: tap for tap in taps if tap.partition.topic == self._topics.journal}
-        table: Table = self._state.data  # type: ignore[attr-defined]
+        table: Table = self._state.data
         for key in [key for key in table if partition_in(key) not in journal]:
             del table[key]
         kept = self.lanes if unbroken else {}

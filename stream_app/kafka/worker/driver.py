@@ -69,7 +69,7 @@ class App(faust.App):
         """Topics that Faust neither decodes nor commits."""
         return self.topic(*names, key_serializer="raw", value_serializer="raw", acks=False, allow_empty=True)
 
-    def lasting_channel(self) -> faust.ChannelT[Any]:
+    def lasting_channel(self) -> Any:
         """A channel inside this process that a rebalance does not empty."""
         queue: Any = ThrowableQueue(flow_control=FlowControlEvent(initially_suspended=False))
         return _LastingChannel(self, queue=queue, is_iterator=True)
