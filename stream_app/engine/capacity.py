@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from stream_app.errors import EventError
 from stream_app.events import Limits
+from stream_app.graph.adjacency import MOST_EDGES
 from stream_app.learners import Learner
 
 _VERTEX_BYTES, _EDGE_BYTES = 400, 70  # at the peak of a load or a checkpoint
@@ -14,7 +15,7 @@ def check_capacity(
 ) -> None:
     """Raise `EventError` if a graph of this size, with these learners, would pass a limit."""
     for what, count in (("vertices", vertices), ("edges", edges), ("classes", classes)):
-        if count > (most := getattr(limits, what)):
+        if count > (most := min(getattr(limits, what), MOST_EDGES)):
             raise EventError(f"the graph would have {count:,} {what}; the limit is {most:,}")
     own = _VERTEX_BYTES * vertices + _EDGE_BYTES * edges
     needs = {name: learner.memory(vertices, edges, classes) for name, learner in learners.items()}

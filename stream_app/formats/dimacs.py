@@ -10,7 +10,7 @@ import numpy as np
 from stream_app.errors import InputError, brief
 from stream_app.formats.listing import GraphOptions, Listing, check_size
 from stream_app.formats.source import File, name_of, text_lines
-from stream_app.graph.edges import EdgeList
+from stream_app.graph.edges import EdgeList, unit_weights
 
 _PROBLEM = re.compile(r"p\s+(\S+)\s+([0-9]{1,99})\s+([0-9]{1,99})\s*")
 
@@ -37,7 +37,7 @@ def read_dimacs(path: File, options: GraphOptions) -> Listing:
         raise InputError(f"{name} line {numbers[row + 1]}: vertex {ends[row, side]:.15g} is not one of 1 to {vertices}")
     weighted = rows.shape[1] > 2
     sources, targets = (ends[:, side].astype(np.int32) - 1 for side in (0, 1))
-    weights = rows[:, 2].copy() if weighted else np.ones(len(rows))
+    weights = rows[:, 2].copy() if weighted else unit_weights(len(rows))
     del rows, ends
     return Listing(
         EdgeList(list(map(str, range(1, vertices + 1))), sources, targets, weights),

@@ -12,7 +12,7 @@ from stream_app.formats.listing import GraphOptions, Listing
 from stream_app.formats.source import File
 from stream_app.formats.table import Table
 from stream_app.formats.weights import bad_weight
-from stream_app.graph.edges import EdgeList
+from stream_app.graph.edges import EdgeList, unit_weights
 
 
 def read_edge_table(path: File, options: GraphOptions) -> Listing:
@@ -38,7 +38,7 @@ def read_edge_table(path: File, options: GraphOptions) -> Listing:
     slots = np.asarray(ends)
     first_ends = [index[cell] for at, cell in enumerate(table.first_row) if at in (source, target) and cell in index]
     table.confirm_start(any((slots[0 if table.header else 2 :] == slot).any() for slot in first_ends))
-    values = np.ones(len(slots) // 2) if weight is None else np.asarray(weights)
+    values = unit_weights(len(slots) // 2) if weight is None else np.asarray(weights)
     name = table.name
     return Listing(
         EdgeList(list(index), slots[0::2].copy(), slots[1::2].copy(), values),

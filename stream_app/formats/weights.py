@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_app.errors import InputError, brief
 from stream_app.graph.arrays import Floats
-from stream_app.graph.edges import EdgeList
+from stream_app.graph.edges import EdgeList, unit_weights
 
 Weights = Literal["similarities", "lengths", "ignored"]
 
@@ -22,7 +22,7 @@ def similarities(listed: EdgeList, meaning: Weights, where: Callable[[int], str]
     """Check the listed weights, and invert lengths. `where` names the place of an edge. Loops are let through."""
     weights: Floats = listed.weights
     if meaning == "ignored":
-        weights = np.ones(len(weights))
+        weights = unit_weights(len(weights))
     elif meaning == "lengths":
         with np.errstate(divide="ignore", over="ignore"):
             weights = 1 / weights

@@ -10,6 +10,7 @@ import numpy as np
 
 from stream_app.graph.arrays import Floats, Ints, grown, kernel
 
+MOST_EDGES = 400_000_000  # so that a place in the arrays fits 32 bits
 START, DEGREE, ROOM = 0, 1, 2
 _NO_ROOM, UNCHANGED, REWEIGHTED, ADDED = -1, 0, 1, 2
 
@@ -19,7 +20,7 @@ class Adjacency:
 
     def __init__(self) -> None:
         self.edges = 0
-        self.rows: Ints = np.zeros((0, 3), np.int64)
+        self.rows: Ints = np.zeros((0, 3), np.int32)
         self.targets: Ints = np.zeros(0, np.int32)
         self.weights: Floats = np.zeros(0)
         self._used: Ints = np.zeros(1, np.int64)
@@ -80,7 +81,7 @@ class Adjacency:
 
     def restore(self, state: dict[str, Any]) -> None:
         degrees = state["degrees"].astype(np.int64)
-        self.rows = np.ascontiguousarray(np.column_stack([np.cumsum(degrees) - degrees, degrees, degrees]))
+        self.rows = np.column_stack([np.cumsum(degrees) - degrees, degrees, degrees]).astype(np.int32, order="C")
         self.targets = state["targets"]
         self.weights = np.ones(len(self.targets)) if state["weights"] is None else state["weights"]
         self._used[0] = len(self.targets)

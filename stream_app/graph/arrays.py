@@ -1,5 +1,7 @@
 """Array types, and the way loops over them are compiled."""
 
+import ctypes
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -28,3 +30,9 @@ def grown(array: _Array, rows: int, fill: float = 0) -> _Array:
         larger[len(array) :] = fill
     larger[: len(array)] = array
     return cast(_Array, larger)
+
+
+def release_freed_memory() -> None:
+    """Give the system back the gaps that temporary arrays have left in glibc's heap, which no larger array can use."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)

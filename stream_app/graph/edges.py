@@ -8,6 +8,11 @@ import numpy as np
 from stream_app.graph.arrays import Floats, Ints
 
 
+def unit_weights(count: int) -> Floats:
+    """So many weights of 1, which take no memory and cannot be written to."""
+    return np.broadcast_to(1.0, count)
+
+
 @dataclass(frozen=True)
 class EdgeList:
     """Undirected edges over distinct `ids`, which may include vertices that have no edge.

@@ -140,7 +140,7 @@ class LabelledGraph:
         self.names += new[reused:]
         self._grow()
         slots = np.fromiter(map(self.index.__getitem__, edges.ids), np.int32, len(edges.ids))
-        weights = np.ascontiguousarray(edges.weights, np.float64)
+        weights = np.require(edges.weights, np.float64, ["C", "W"])
         return self.adjacency.set_edges(slots[edges.sources], slots[edges.targets], weights) or bool(new)
 
     def absent(self, names: Iterable[str]) -> list[str]:

@@ -12,7 +12,7 @@ def depth_first(rows: Ints, targets: Ints, ranked: Ints) -> tuple[Ints, Ints]:
 
     Return the vertices in order of first visit, and the parent of each of them (-1 for a root).
     """
-    cursor, end = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    cursor, end = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
     arcs = 0
     for v in ranked:
         cursor[v] = end[v] = arcs

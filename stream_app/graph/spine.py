@@ -11,9 +11,11 @@ import numpy as np
 
 from stream_app.graph import treap
 from stream_app.graph.adjacency import DEGREE, START, Adjacency
-from stream_app.graph.arrays import Ints, grown, kernel
+from stream_app.graph.arrays import Ints, grown, kernel, release_freed_memory
 from stream_app.graph.search import depth_first
 from stream_app.graph.treap import COLUMNS, COUNT, MARKED, PARENT, UP
+
+_LARGE = 500_000  # vertices
 
 
 class Spine:
@@ -30,6 +32,8 @@ class Spine:
     def rebuild(self, adjacency: Adjacency, ranked: Ints, labels: Ints) -> None:
         """Lay every component out afresh by a depth-first search that takes vertices in the order of `ranked`."""
         order, parents = depth_first(adjacency.rows, adjacency.targets, ranked)
+        if len(order) >= _LARGE:
+            release_freed_memory()  # a load peaks here
         self.restore({"order": order, "parents": parents}, labels)
 
     def nearest_labelled(self, vertex: int) -> int:
@@ -92,7 +96,7 @@ class Spine:
 @kernel
 def _lay_out(nodes: Ints, order: Ints, parents: Ints, labels: Ints) -> int:
     """Build the bracket sequences of a forest given in preorder. Return how many trees it has."""
-    tokens = np.empty(2 * len(order), np.int64)
+    tokens = np.empty(2 * len(order), np.int32)
     size, trees, innermost = 0, 0, -1
     for k in range(len(order) + 1):
         parent = parents[k] if k < len(order) else -1
