@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--require-services", action="store_true", help="fail, not skip, without Kafka or Chromium")
+    parser.addoption("--require-services", action="store_true", help="fail, not skip, without Kafka, kcat or Chromium")
 
 
 def pytest_terminal_summary(terminalreporter):
