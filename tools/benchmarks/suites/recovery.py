@@ -60,8 +60,10 @@ def run() -> None:
         ratio("a cold start after five times the history, to the first", long, short, "s")
 
         calm = deployment.latencies(NEIGHBOUR, 100, 10)
-        deployment.send([Rebuild()] * 200)
-        busy = deployment.latencies(NEIGHBOUR, 100, 10)
+        busy: list[float] = []
+        for _ in range(4):  # each round is enough work to call for a checkpoint
+            deployment.send([Rebuild()] * 40)
+            busy.extend(deployment.latencies(NEIGHBOUR, 100, 6))
         for what, share in (("median", 0.5), ("worst", 1)):
             waits = (np.quantile(each, share) for each in (busy, calm))
             ratio(f"another graph's {what} latency while that one is rebuilt and saved again and again", *waits, "ms")
