@@ -18,6 +18,7 @@ GRAPH_COMMANDS = ("inspect", "build", "cluster", "compare", "paper")  # their mo
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `spinestream`."""
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     args = _parser().parse_args(argv)
     try:
         status = args.run(args)

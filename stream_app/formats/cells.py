@@ -14,10 +14,13 @@ from collections.abc import Iterable, Iterator
 
 SPACE = " "
 COMMENT = ("#", "%")
+_TYPESET = str.maketrans("−－．，\u00a0\u202f", "--.,  ")
 
 is_number = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?").fullmatch
 
 _grouped = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}").fullmatch  # 1,500 and 1.500 can each be read two ways
+# Thousands that cannot be decimals: marked by spaces or apostrophes, marked twice, or followed by the other mark.
+_thousands = re.compile(r"[+-]?[1-9]\d{0,2}([ '’.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?").fullmatch
 _like_formula = re.compile(r"'*([\t\r]|\s*[=+\-@＝＋－＠])").match
 _needs_quotes = re.compile(r'[",;|\t\r\n]|^[\s#%\ufeff]|\s$').search
 
@@ -58,13 +61,24 @@ def has_decimal_comma(cell: str) -> bool:
 
 
 def to_number(cell: str, among_decimal_commas: bool) -> float:
-    """Read a number with a decimal point or comma, or raise a `ValueError` that says what is wrong with it."""
-    if "," in cell or among_decimal_commas:
-        if _grouped(cell) and ("," in cell) != among_decimal_commas:
+    """Read a number with a decimal point or comma, or raise a `ValueError` that says what is wrong with it.
+
+    >>> [to_number(cell, False) for cell in ("1,25", "1,200.5", "1.200,5", "1 200", "−3")]
+    [1.25, 1200.5, 1200.5, 1200.0, -3.0]
+    """
+    if not among_decimal_commas:
+        try:
+            return float(cell)
+        except ValueError:
+            pass
+    cell = cell.translate(_TYPESET)
+    if _grouped(cell):
+        if ("," in cell) != among_decimal_commas:
             raise ValueError("is ambiguous, as its mark may be for thousands or for decimals")
-        cell = cell.replace(",", ".")
+    elif marked := _thousands(cell):
+        cell = cell.replace(marked[1], "")
     try:
-        return float(cell)
+        return float(cell.replace(",", "."))
     except ValueError:
         raise ValueError("is not a number" if cell else "is missing") from None
 

@@ -20,6 +20,9 @@ def read_events(path: File) -> Iterator[tuple[Event | Invalid, str]]:
         text = line.lstrip("\ufeff").strip()
         if not text or text.startswith(("#", "//")):
             continue
+        if text in ("[", "{"):
+            yield Invalid("JSON must not span lines; `jq -c` puts each value on one"), f"line {number}"
+            continue
         events = decode(text.encode(errors="surrogateescape"))
         if text.startswith("[") and len(events) > 1:
             yield from ((event, f"line {number}, index {index}") for index, event in enumerate(events))

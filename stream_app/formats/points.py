@@ -40,6 +40,8 @@ def read_points(path: File) -> Points:
         values.extend([_coordinate(table, number, at, row[at]) for at in features])
     if not lines or not features:
         raise InputError(f"{table.name} has no {'numeric column' if lines else 'row below its header'}")
+    if name.casefold().removeprefix("grand ").rstrip("s:") in ("total", "sum"):
+        raise table.error(number, f"the last row, {name}, looks like a sum and not a point; remove or rename it")
     return Points(list(lines), np.asarray(values).reshape(len(lines), -1), None if label is None else labels)
 
 
@@ -50,7 +52,7 @@ def _coordinate(table: Table, number: int, at: int, cell: str) -> float:
         fault = "is not finite"
     except ValueError as error:
         fault = str(error)
-    advice = ", or head the column vertex or label if that is what it holds" if fault == "is not a number" else ""
+    advice = ", or if the column is no feature, remove it or head it vertex or label" * (fault == "is not a number")
     raise InputError(
         f"{table.name} line {number}, column {table.column_name(at)}: {brief(cell) or 'the value'} {fault}; "
         f"fix or remove the row{advice}"

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -35,6 +36,12 @@ def test_help_loads_no_numerical_library_and_a_replay_no_faust():
 
     assert imported("--help") & {"argparse", "numpy", "numba", "scipy", "faust"} == {"argparse"}
     assert imported("replay", *FILES) & {"numba", "faust", "aiokafka"} == {"numba"}
+
+
+def test_output_is_utf8_in_any_locale(tmp_path):
+    (tmp_path / "labels.csv").write_text("vertex,label\na,é\n")
+    ascii_locale = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert "é".encode() in subprocess.check_output([*SPINESTREAM, "replay", *FILES, "--json"], env=ascii_locale)
 
 
 def test_the_version_is_shown(cli):

@@ -76,6 +76,29 @@ def test_a_bad_coordinate_is_named_by_row_and_column(saved, cell, fault):
         read_points(saved(f"x,y,z\n1,2,3\n4,{cell},6\n"))
 
 
+@pytest.mark.parametrize("cell", ["-1,200.5", "-1.200,5", "−1\u00a0200,5", "-1'200.5", "－１２００．５"])
+def test_a_number_is_read_as_spreadsheets_show_it(saved, cell):
+    assert read_points(saved(f"x;y\n{cell};2\n")).coordinates.tolist() == [[-1200.5, 2]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("p;1,200;2", "line 2, column x: 1,200 is ambiguous"),
+        ("p;1,20,0;2", "line 2, column x: 1,20,0 is not a number"),
+        ("p;1;2\nq;3;4\nTotal;4;6", "line 4: the last row, Total, looks like a sum"),
+    ],
+)
+def test_what_might_be_misread_as_a_point_is_refused(saved, rows, message):
+    with pytest.raises(InputError, match=message):
+        read_points(saved(f"vertex;x;y\n{rows}\n"))
+
+
+def test_indented_json_is_named_as_the_cause(saved):
+    (first, where), *_ = read_events(saved('[\n  {"type": "query", "vertex": 1}\n]\n'))
+    assert (where, "must not span lines" in first.reason) == ("line 1", True)
+
+
 def test_arrays_are_read_but_never_unpickled(tmp_path):
     np.save(path := tmp_path / "points.npy", [[1, 2], [3, 4]])
     assert read_points(path).ids == ["0", "1"]
