@@ -18,8 +18,8 @@ _ALLOW = AclPermissionType.ALLOW
 _ALL = AclBindingFilter(ResourceType.ANY, None, ResourcePatternType.ANY, None, None, AclOperation.ANY, _ALLOW)
 
 
-def grant(admin: AdminClient, topics: Topics, *commands: str) -> None:
-    """Take away all of the user's rights, and grant those that some commands need."""
+def grant(admin: AdminClient, topics: Topics, *commands: str, without: str | None = None) -> None:
+    """Take away all of the user's rights, and grant those that some commands need, but none on `without`."""
     wanted = {
         AclBinding(
             ResourceType.GROUP if name == topics.group else ResourceType.TOPIC,
@@ -33,6 +33,7 @@ def grant(admin: AdminClient, topics: Topics, *commands: str) -> None:
         for right in rights(topics)
         if right.who in commands
         for name in right.on
+        if name != without
         for operation in right.operations
     }
     admin.delete_acls([_ALL])[_ALL].result()

@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> NoReturn:
-    import uvloop
+    import asyncio
 
     from stream_app.kafka.topics import DEFAULT_PARTITIONS
     from stream_app.kafka.worker.agents import Settings
@@ -55,10 +55,11 @@ def run(args: argparse.Namespace) -> NoReturn:
     cluster, settings = connection(args), Settings(defaults(args), args.checkpoint_seconds, args.session_seconds)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level="INFO" if args.verbose else "CRITICAL")
     logging.getLogger("stream_app").setLevel("INFO")
-    partitions = uvloop.run(prepare(cluster, settings, args.partitions or DEFAULT_PARTITIONS))
+    partitions = asyncio.run(prepare(cluster, settings, args.partitions or DEFAULT_PARTITIONS))
     status = 0
     try:
-        uvloop.new_event_loop().run_until_complete(work(cluster, settings, partitions, args.host, args.port))
+        # Not uvloop: it raises RuntimeError on a write to a lost broker, and that ends aiokafka's background tasks.
+        asyncio.new_event_loop().run_until_complete(work(cluster, settings, partitions, args.host, args.port))
     except SpinestreamError as error:
         status = fail(str(error))
     except Exception:

@@ -104,6 +104,14 @@ def test_a_missing_right_is_explained(way_in, grant, on_kafka, other_client, eve
     assert message in done.err
 
 
+def test_a_worker_that_may_not_join_its_group_says_so_and_ends(way_in, grant, on_kafka, start_worker, prefix):
+    on_kafka("topics", "--create")
+    grant("worker", without=Topics(prefix).group)
+    worker = start_worker(*way_in("SASL_PLAINTEXT", "PLAIN"), wait=False)
+    assert worker.wait(120) == 2
+    assert "refused access" in worker.log.read_text()
+
+
 @pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
 def test_a_wrong_password_is_named_and_not_shown(way_in, spawn, mechanism):
     flags = way_in("SASL_SSL", mechanism)

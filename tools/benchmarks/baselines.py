@@ -5,7 +5,6 @@ import json
 import sys
 
 import faust
-import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 
@@ -39,4 +38,4 @@ async def plain_faust(broker: str, prefix: str) -> None:
 
 
 if __name__ == "__main__":
-    uvloop.run({"bare": bare, "faust": plain_faust}[sys.argv[1]](*sys.argv[2:]))
+    asyncio.run({"bare": bare, "faust": plain_faust}[sys.argv[1]](*sys.argv[2:]))

@@ -173,6 +173,13 @@ class TapConsumer(Consumer):
         except (errors.KafkaError, TimeoutError) as error:
             log.debug("offsets were not committed: %r", error)
 
+    def check(self) -> None:
+        """Raise what has stopped the client. It tells a fetch at most, and none runs in a rebalance or on a spare."""
+        if self.kafka._coordinator is not None:
+            self.kafka._coordinator.check_errors()
+            if (metadata := self.kafka._client._sync_task).done():
+                metadata.result()
+
     # What Faust asks of a consumer.
 
     async def on_start(self) -> None:

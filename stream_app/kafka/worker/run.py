@@ -84,6 +84,7 @@ async def _start(agents: Agents) -> None:
 async def _tick(agents: Agents) -> None:
     while True:
         await asyncio.sleep(_TICK_SECONDS)
+        agents.app.taps.check()
         agents.nudge()
 
 
