@@ -33,7 +33,12 @@ class Cluster:
         self.journals: list[Path] = []
         self.learners = ["auto", "spine"]
         self._stack, self._serial = stack, itertools.count()
-        settings = {"auto.create.topics.enable": "false", "log.cleaner.backoff.ms": 500}
+        settings = {
+            "auto.create.topics.enable": "false",
+            "log.cleaner.backoff.ms": 500,
+            # Or a killed broker brings back the records deleted in its last minute, and they are exported twice.
+            "log.flush.start.offset.checkpoint.interval.ms": 200,
+        }
         self.broker = stack.enter_context(Broker(folder / "kafka", secure=True, settings=settings))
         self.admin = AdminClient({"bootstrap.servers": self.broker.address, "log_level": 0})
         for name in self.topics.settings:
