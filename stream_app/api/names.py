@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stream_app.errors import InputError, brief
-from stream_app.events.inputs import as_text
+from stream_app.events.values import as_text
 
 
 def shown(value: object) -> str:

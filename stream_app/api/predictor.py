@@ -104,8 +104,8 @@ class Predictor:
         >>> model.predict_one(2), model.predict_one(3)
         ('low', None)
         """
-        from stream_app.graph.construction import Construction, build  # scipy is slow to load
-        from stream_app.graph.points import Points
+        from stream_app.points.cloud import Points
+        from stream_app.points.construction import Construction, build  # scipy is slow to load
 
         if (knn is None) == (radius is None) or (mutual and knn is None):
             raise InputError("give either knn (10 is a fair start), which may be mutual, or radius")

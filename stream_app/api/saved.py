@@ -28,7 +28,7 @@ def dump(snapshot: bytes, vertices: Names, labels: Names) -> bytes:
 def load(data: bytes) -> tuple[bytes, Names, Names]:
     """What `dump` was given. Raises `SnapshotError`."""
     try:
-        body = msgspec.msgpack.decode(FORMAT.open(data), type=_Body)
+        body = msgspec.msgpack.decode(FORMAT.open(data)[1], type=_Body)
         vertices, labels = ({text: _unpack(v) for text, v in table.items()} for table in (body.vertices, body.labels))
         return body.engine, Names("vertex", vertices), Names("label", labels)
     except (ValueError, TypeError, LookupError) as error:

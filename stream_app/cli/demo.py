@@ -40,9 +40,9 @@ def run(args: argparse.Namespace) -> None:
 def _digits() -> "Dataset":
     from sklearn.datasets import load_digits
 
-    from stream_app.graph.construction import Construction, build
     from stream_app.graph.edges import Dataset
-    from stream_app.graph.points import Points
+    from stream_app.points.cloud import Points
+    from stream_app.points.construction import Construction, build
     from stream_app.replay.orders import shuffled
 
     pixels, digits = load_digits(return_X_y=True)

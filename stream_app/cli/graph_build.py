@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from stream_app.formats.output import refuse_overwrite, write_csv
-    from stream_app.graph.construction import edge_list
+    from stream_app.points.construction import edge_list
 
     refuse_overwrite(args.out, args.points)
     graph = load_point_graph(args)

@@ -29,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import numpy as np
 
-    from stream_app.clustering.measures import ncut
-    from stream_app.clustering.spectral import cluster
     from stream_app.formats.output import refuse_overwrite, write_csv
+    from stream_app.points.clustering.measures import ncut
+    from stream_app.points.clustering.spectral import cluster
 
     refuse_overwrite(args.out, args.points)
     graph = load_point_graph(args)

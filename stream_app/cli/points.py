@@ -10,10 +10,10 @@ from stream_app.formats.summary import count
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from stream_app.graph.construction import Construction
     from stream_app.graph.edges import Dataset
-    from stream_app.graph.points import Points
-    from stream_app.graph.points_search import Space
+    from stream_app.points.cloud import Points
+    from stream_app.points.construction import Construction
+    from stream_app.points.search import Space
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def load_points(args: argparse.Namespace) -> "Points":
 
 def load_point_graph(args: argparse.Namespace) -> PointGraph:
     """Read the points, link them, and report on standard error how well the graph holds together."""
-    from stream_app.graph.construction import Construction, adjacency
+    from stream_app.points.construction import Construction, adjacency
 
     construction = Construction(
         args.knn, args.radius, args.matched_radius, args.link, args.gaussian, args.metric, args.standardise
@@ -95,16 +95,16 @@ def load_point_graph(args: argparse.Namespace) -> PointGraph:
 
 def load_points_dataset(args: argparse.Namespace) -> "Dataset":
     """The graph of the points, with the labels of their label column."""
-    from stream_app.graph.construction import edge_list
     from stream_app.graph.edges import Dataset
+    from stream_app.points.construction import edge_list
 
     graph = load_point_graph(args)
     return Dataset(edge_list(graph.points, graph.space, graph.arcs), graph.points.labelled())
 
 
 def _report(graph: PointGraph, construction: "Construction") -> None:
-    from stream_app.graph.construction import radius_of
-    from stream_app.graph.points_components import Components
+    from stream_app.points.components import Components
+    from stream_app.points.construction import radius_of
 
     components = Components.find(graph.arcs)
     if construction.matched is not None:
@@ -122,8 +122,8 @@ def _remedy(graph: PointGraph, construction: "Construction") -> str:
     """Say what would connect a graph that is in pieces."""
     from dataclasses import replace
 
-    from stream_app.graph.construction import MOST_EDGES, adjacency
-    from stream_app.graph.points_components import Components, connecting_k, connecting_radius
+    from stream_app.points.components import Components, connecting_k, connecting_radius
+    from stream_app.points.construction import MOST_BUILT_EDGES, adjacency
 
     arcs = graph.arcs
     if construction.gaussian is not None:
@@ -135,7 +135,7 @@ def _remedy(graph: PointGraph, construction: "Construction") -> str:
         radius = connecting_radius(graph.space, Components.find(arcs))
         return f"{f'--radius {radius:g}' if radius else 'a larger --radius'} would connect them all"
     k = connecting_k(graph.space, Components.find(arcs), construction.link == "mutual")
-    if k is not None and k * len(graph.space) > MOST_EDGES:
+    if k is not None and k * len(graph.space) > MOST_BUILT_EDGES:
         return f"connecting them all would take a k of about {k:,}, which gives too many edges"
     return f"{f'--knn {k}' if k else 'a larger --knn'} would connect them all"
 

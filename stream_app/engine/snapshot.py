@@ -67,7 +67,7 @@ def _seal(value: object) -> bytes:
 
 
 def _open(data: bytes) -> Any:
-    return msgspec.msgpack.decode(FORMAT.open(data), ext_hook=_unpack)
+    return msgspec.msgpack.decode(FORMAT.open(data)[1], ext_hook=_unpack)
 
 
 def _pack(value: object) -> object:

@@ -6,18 +6,21 @@ import msgspec
 from msgspec import Raw
 
 from stream_app.errors import EventError, brief
-from stream_app.events.inputs import DEFAULT_GRAPH, AbortUpdate, Event, GraphEvent, GraphUpdate, Label, Query, Text
+from stream_app.events.inputs import DEFAULT_GRAPH, AbortUpdate, ClientEvent, Defaults, Event, GraphUpdate, Label, Query
 from stream_app.events.outputs import Output
+from stream_app.events.values import Text
 
 
 class Invalid(NamedTuple):
     """An event that could not be read.
 
     `abort` is set for a bad graph update. Apply it in the event's place: an update sent in pieces then fails whole.
+    `graph` is the event's, if so much could be read.
     """
 
     reason: str
     abort: AbortUpdate | None = None
+    graph: str | None = None
 
 
 class _Envelope(msgspec.Struct):
@@ -26,13 +29,17 @@ class _Envelope(msgspec.Struct):
     more: bool = False
 
 
+class _Revision(msgspec.Struct):
+    revision: int = 1  # the release that had no such field
+
+
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, EventError)
-_EVENT = msgspec.json.Decoder(Event)
+_EVENT = msgspec.json.Decoder(Event, float_hook=float)
 _BY_TYPE: dict[str | None, msgspec.json.Decoder[Any]] = {
     None: _EVENT,
-    "query": msgspec.json.Decoder(Query),
-    "label": msgspec.json.Decoder(Label),
-    "graph_update": msgspec.json.Decoder(GraphUpdate),
+    "query": msgspec.json.Decoder(Query, float_hook=float),
+    "label": msgspec.json.Decoder(Label, float_hook=float),
+    "graph_update": msgspec.json.Decoder(GraphUpdate, float_hook=float),
 }
 _ARRAY = msgspec.json.Decoder(list[Raw])
 _ENVELOPE = msgspec.json.Decoder(_Envelope)
@@ -46,8 +53,9 @@ def decode(data: bytes, implied_type: str | None = None) -> list[Event | Invalid
 
     `implied_type` is the type of an event that names none.
 
-    >>> decode(b'[{"vertex": 7}, {"type": "label"}]', "query")
-    [Query(vertex='7', id=None, graph='default'), Invalid(reason='Object missing required field `vertex`', abort=None)]
+    >>> query, bad = decode(b'[{"vertex": 7}, {"type": "label"}]', "query")
+    >>> query.vertex, bad.reason
+    ('7', 'Object missing required field `vertex`')
     """
     if not data.lstrip().startswith(b"["):
         return [_decode_one(data, implied_type)]
@@ -67,7 +75,7 @@ def decode_output(data: bytes) -> Output:
 
 def json_schema() -> dict[str, Any]:
     """Describe every event that a client may send or receive."""
-    (inputs, outputs), definitions = msgspec.json.schema_components([GraphEvent, Output])
+    (inputs, outputs), definitions = msgspec.json.schema_components([ClientEvent, Output])
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "spinestream events",
@@ -78,18 +86,20 @@ def json_schema() -> dict[str, Any]:
 
 def _decode_one(data: bytes | Raw, implied_type: str | None) -> Event | Invalid:
     try:
-        return _BY_TYPE[implied_type].decode(data)
+        event = _BY_TYPE[implied_type].decode(data)
+        if type(event) is Defaults:
+            event.revision = msgspec.json.decode(data, type=_Revision).revision
+        return event
     except _UNREADABLE as error:
         reason = _reason(error)
     try:
         envelope = _ENVELOPE.decode(data)
         if implied_type is not None and envelope.type not in (None, implied_type):
             return _decode_one(data, None)
-        if (envelope.type or implied_type) == "graph_update":
-            return Invalid(reason, AbortUpdate(graph=envelope.graph, more=envelope.more))
+        abort = AbortUpdate(graph=envelope.graph, more=envelope.more)
+        return Invalid(reason, abort if (envelope.type or implied_type) == "graph_update" else None, abort.graph)
     except _UNREADABLE:
-        pass  # not even its type and graph can be read; the first reason stands
-    return Invalid(reason)
+        return Invalid(reason)  # not even its type and graph can be read; the first reason stands
 
 
 def _reason(error: Exception) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import networkx as nx
 
 from stream_app.errors import EventError, InputError, brief
-from stream_app.events.inputs import as_text
+from stream_app.events.values import as_text
 from stream_app.formats.cells import is_number, to_number
 from stream_app.formats.columns import WEIGHT
 from stream_app.formats.listing import GraphOptions, Listing, check_size

@@ -13,7 +13,7 @@ from stream_app.formats.columns import LABEL, VERTEX
 from stream_app.formats.layout import Layout
 from stream_app.formats.source import File, extension, open_bytes
 from stream_app.formats.table import Table
-from stream_app.graph.points import Points
+from stream_app.points.cloud import Points
 
 _LABEL = replace(LABEL, usual=("label", "labels|class|classlabel"))  # its other names may well be features
 

@@ -1,1 +1,1 @@
-"""Graphs: storage, the spine, Laplacian solves, generators and construction from points."""
+"""The live graph: adjacency, the spine, walks and Laplacian solves."""

@@ -7,7 +7,7 @@ from stream_app.graph.arrays import Floats, Ints, kernel
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.graph.laplacian import Laplacian, conjugate_gradients, factors_well
 
-LIGHTEST = 1e-12  # of the heaviest weight in reach; a lighter edge would vanish from its vertex's total
+LEAST_SHARE = 1e-12  # of the heaviest weight in reach; a lighter edge would vanish from its vertex's total
 _STEPS_BEFORE_FACTORING = 400
 
 
@@ -20,7 +20,7 @@ def absorption(graph: LabelledGraph, vertex: int) -> tuple[Ints, Floats]:
     adjacency = graph.adjacency
     region = _region(adjacency.rows, adjacency.targets, graph.labels, vertex)
     offsets, targets, weights = adjacency.compressed(region)
-    weights = np.maximum(weights / weights.max(), LIGHTEST)
+    weights = np.maximum(weights / weights.max(), LEAST_SHARE)
     sources = np.repeat(np.arange(len(region)), np.diff(offsets))
     inside = graph.labels[targets] < 0
     place = np.empty(len(graph.labels), np.int32)

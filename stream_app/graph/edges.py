@@ -1,7 +1,8 @@
 """Whole graphs in columns: what readers, generators and constructions hand to the engine."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,9 +52,24 @@ class Load:
     edges: EdgeList
 
 
+class FeatureRow(NamedTuple):
+    """Some of a vertex's features, and when they were known, in seconds since 1970."""
+
+    vertex: str
+    values: dict[str, float | str | bool | None]
+    time: float | None = None
+
+
 @dataclass(frozen=True)
 class Dataset:
-    """A graph and its (vertex, label) rows in trial order. The graph includes every labelled vertex."""
+    """A graph, its (vertex, label) rows in trial order, and its features. The graph includes every vertex named.
+
+    Times are seconds since 1970, one for each edge or label row. With `edge_times`, the edges are a file's rows in time
+    order, repeats and all. With `label_times`, the label rows are in time order.
+    """
 
     edges: EdgeList
     labels: list[tuple[str, str]] = field(default_factory=list)
+    features: Collection[FeatureRow] = ()
+    edge_times: Floats | None = None
+    label_times: Floats | None = None

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_app.events import Settings
 from stream_app.graph.adjacency import ADDED, UNCHANGED, Adjacency
 from stream_app.graph.arrays import Floats, Ints, grown
 from stream_app.graph.edges import Dataset, EdgeList
@@ -16,6 +17,9 @@ class LabelledGraph:
 
     `labels[vertex]` is -1 where there is no label. Classes are numbered in order of first appearance. The number of a
     removed vertex is used again, but not before the next rebuild. `version` moves with every change.
+
+    `now` is the graph's clock, and `observed_at` the time of the label being learned, which is earlier if it came late.
+    Both are None until an event has a time that a setting needs.
     """
 
     def __init__(self) -> None:
@@ -28,6 +32,9 @@ class LabelledGraph:
         self.adjacency = Adjacency()
         self.spine = Spine()
         self.version = 0
+        self.settings = Settings()
+        self.now: float | None = None
+        self.observed_at: float | None = None
         self._labelled_at: Ints = np.zeros(0, np.int64)
         self._free: list[int] = []
 

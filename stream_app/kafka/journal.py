@@ -55,7 +55,7 @@ def pack(record: Record) -> Iterator[bytes | Entry]:
 def unpack(value: bytes | None, partition: int, offset: int) -> Record:
     """Read the record at some place in the journal. Raises `SnapshotError`."""
     try:
-        body = FORMAT.open(value or b"")
+        body = FORMAT.open(value or b"")[1]
         return _DECODER.decode(zlib.decompress(body[1:]) if body[:1] == _COMPRESSED else body[1:])
     except (SnapshotError, msgspec.DecodeError, zlib.error) as error:
         raise SnapshotError(f"journal partition {partition} offset {offset}: {error}") from error

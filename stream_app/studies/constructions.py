@@ -7,17 +7,17 @@ from statistics import fmean
 
 import numpy as np
 
-from stream_app.clustering.measures import matching_distance, ncut
-from stream_app.clustering.spectral import check_count, cluster
 from stream_app.errors import InputError
 from stream_app.events import Limits
 from stream_app.graph.arrays import Ints
-from stream_app.graph.construction import Construction, adjacency, edge_list, radius_of
 from stream_app.graph.edges import Dataset
-from stream_app.graph.points import Points
-from stream_app.graph.points_components import Components
-from stream_app.graph.points_search import Space
 from stream_app.learners import Learner
+from stream_app.points.cloud import Points
+from stream_app.points.clustering.measures import matching_distance, ncut
+from stream_app.points.clustering.spectral import check_count, cluster
+from stream_app.points.components import Components
+from stream_app.points.construction import Construction, adjacency, edge_list, radius_of
+from stream_app.points.search import Space
 from stream_app.studies.comparison import compare
 
 _SUBSAMPLE_SHARE, _SUBSAMPLE_MOST = 0.8, 3000

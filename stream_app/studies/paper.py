@@ -7,14 +7,14 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial import KDTree
 
-from stream_app.clustering.limits import hyperplane_limits
-from stream_app.clustering.measures import Cuts, hyperplane_cuts, matching_distance
-from stream_app.clustering.mixtures import LINE, PLANE, Mixture
-from stream_app.clustering.spectral import cluster
 from stream_app.graph.arrays import Floats, Ints
-from stream_app.graph.construction import Construction, adjacency
-from stream_app.graph.points import Points
-from stream_app.graph.points_search import Space
+from stream_app.points.cloud import Points
+from stream_app.points.clustering.limits import hyperplane_limits
+from stream_app.points.clustering.measures import Hyperplanes, hyperplane_cuts, matching_distance
+from stream_app.points.clustering.mixtures import LINE, PLANE, Mixture
+from stream_app.points.clustering.spectral import cluster
+from stream_app.points.construction import Construction, adjacency
+from stream_app.points.search import Space
 
 POINTS = 2000
 FINE = 0.001  # the step between hyperplanes for the limits
@@ -90,8 +90,8 @@ def reproduce(experiment: Experiment, samples: int, seed: int, advance: Callable
     offsets = _support(mixture)
     random = np.random.default_rng([seed, d])
     drawn: list[Floats] = []
-    by_knn: list[tuple[Cuts, Ints]] = []
-    by_radius: list[tuple[Cuts, Ints]] = []
+    by_knn: list[tuple[Hyperplanes, Ints]] = []
+    by_radius: list[tuple[Hyperplanes, Ints]] = []
     for _ in range(samples):
         space = Space(Points(list(map(str, range(POINTS))), mixture.sample(POINTS, random)))
         drawn.append(space.coordinates)
@@ -115,7 +115,9 @@ def _support(mixture: Mixture) -> Floats:
     return axis[mixture.density(np.outer(axis, np.eye(mixture.dimensions)[0])) > 0]
 
 
-def _outcome(offsets: Floats, limit: Cuts, samples: list[Floats], runs: list[tuple[Cuts, Ints]]) -> Outcome:
+def _outcome(
+    offsets: Floats, limit: Hyperplanes, samples: list[Floats], runs: list[tuple[Hyperplanes, Ints]]
+) -> Outcome:
     """To compare two samples' clusterings, each point of one takes the cluster of the nearest point of the other."""
     clusterings = [clusters for _, clusters in runs]
     trees = list(map(KDTree, samples))

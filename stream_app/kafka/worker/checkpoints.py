@@ -128,7 +128,7 @@ class Checkpoints:
         return keys
 
     def _contents(self, head: bytes) -> _Contents | None:
-        keys = msgspec.msgpack.decode(FORMAT.open(head), type=list[bytes])
+        keys = msgspec.msgpack.decode(FORMAT.open(head)[1], type=list[bytes])
         if not self._known.keys() >= set(keys):
             return None
         return msgspec.msgpack.decode(self._joined(keys), type=_Contents)

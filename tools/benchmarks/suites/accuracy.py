@@ -11,9 +11,9 @@ from benchmarks.measure import DATA
 from stream_app.cli.terminal import print_table
 from stream_app.events import Label, Query
 from stream_app.graph import generators
-from stream_app.graph.construction import Construction, build
 from stream_app.graph.edges import Dataset
-from stream_app.graph.points import Points
+from stream_app.points.cloud import Points
+from stream_app.points.construction import Construction, build
 from stream_app.studies.comparison import compare
 
 BINS = 15

@@ -5,10 +5,10 @@ from sklearn.cluster import SpectralClustering
 from sklearn.neighbors import kneighbors_graph
 
 from benchmarks.measure import ratio, seconds
-from stream_app.clustering.measures import matching_distance
-from stream_app.clustering.spectral import cluster
-from stream_app.graph.construction import Construction, adjacency, build
-from stream_app.graph.points import Points
+from stream_app.points.cloud import Points
+from stream_app.points.clustering.measures import matching_distance
+from stream_app.points.clustering.spectral import cluster
+from stream_app.points.construction import Construction, adjacency, build
 
 POINTS = 100_000
 RULE = Construction(knn=10)

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 
 from stream_app.errors import InputError, brief
 from stream_app.graph.arrays import Floats, Ints
-from stream_app.graph.points import Points
+from stream_app.points.cloud import Points
 
 METRICS = ("euclidean", "cosine")
 TREE_DIMENSIONS = 12  # above this a k-d tree visits most points, and matrix products are quicker

@@ -19,23 +19,23 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.linalg import null_space
 from scipy.stats import qmc
 
-from stream_app.clustering.measures import Cuts
 from stream_app.graph.arrays import Floats
+from stream_app.points.clustering.measures import Hyperplanes
 
 SLICES = 2001
 
 
 @dataclass(frozen=True)
-class Limits:
+class LimitCuts:
     """The limits on the directed kNN graph and on the radius graph."""
 
-    knn: Cuts
-    radius: Cuts
+    knn: Hyperplanes
+    radius: Hyperplanes
 
 
 def hyperplane_limits(
     density: Callable[[Floats], Floats], normal: ArrayLike, offsets: ArrayLike, reach: float
-) -> Limits:
+) -> LimitCuts:
     """The limits for the hyperplanes at some offsets from the origin, in the direction of a normal.
 
     `density` takes points, one a row. It is zero, or nearly, beyond `reach` of the origin, and need not integrate to 1.
@@ -58,9 +58,9 @@ def hyperplane_limits(
     mass, squares = cumulative_trapezoid(sections[:2], heights, initial=0)
     asked = np.searchsorted(heights, offsets)
     cap, ball = 2 * _ball(d - 1) / (d + 1), _ball(d)
-    return Limits(
-        Cuts(cap * ball ** (-1 - 1 / d) * sections[2, asked], mass[asked], mass[-1] - mass[asked]),
-        Cuts(cap * sections[1, asked], ball * squares[asked], ball * (squares[-1] - squares[asked])),
+    return LimitCuts(
+        Hyperplanes(cap * ball ** (-1 - 1 / d) * sections[2, asked], mass[asked], mass[-1] - mass[asked]),
+        Hyperplanes(cap * sections[1, asked], ball * squares[asked], ball * (squares[-1] - squares[asked])),
     )
 
 

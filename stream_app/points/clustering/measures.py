@@ -14,7 +14,7 @@ from stream_app.graph.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Cuts:
+class Hyperplanes:
     """For each of some parallel hyperplanes, the cut and the volumes of the two sides."""
 
     cut: Floats
@@ -27,27 +27,27 @@ class Cuts:
         sides = self.below * self.above
         return np.divide(self.cut * (self.below + self.above), sides, out=np.full(len(sides), np.inf), where=sides > 0)
 
-    def scaled_for_knn(self, n: int, k: int, dimensions: int) -> "Cuts":
+    def scaled_for_knn(self, n: int, k: int, dimensions: int) -> "Hyperplanes":
         """The form that converges on the directed kNN graph. Its `ncut` is (n/k)^(1/d) · Ncut."""
-        return Cuts(self.cut * (n / k) ** (1 / dimensions) / (n * k), self.below / (n * k), self.above / (n * k))
+        return Hyperplanes(self.cut * (n / k) ** (1 / dimensions) / (n * k), self.below / (n * k), self.above / (n * k))
 
-    def scaled_for_radius(self, n: int, radius: float, dimensions: int) -> "Cuts":
+    def scaled_for_radius(self, n: int, radius: float, dimensions: int) -> "Hyperplanes":
         """The form that converges on the radius graph. Its `ncut` is Ncut / r."""
         scale = n**2 * radius**dimensions
-        return Cuts(self.cut / (scale * radius), self.below / scale, self.above / scale)
+        return Hyperplanes(self.cut / (scale * radius), self.below / scale, self.above / scale)
 
 
-def hyperplane_cuts(arcs: sparse.csr_array, heights: Floats, offsets: Floats) -> Cuts:
+def hyperplane_cuts(arcs: sparse.csr_array, heights: Floats, offsets: Floats) -> Hyperplanes:
     """Cut a graph at each of some rising offsets. A point is below where its height along the normal is at most that.
 
     >>> path = sparse.csr_array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
     >>> hyperplane_cuts(path, np.array([0.0, 1.0, 2.0]), np.array([0.5]))
-    Cuts(cut=array([2.]), below=array([1.]), above=array([3.]))
+    Hyperplanes(cut=array([2.]), below=array([1.]), above=array([3.]))
     """
     flow = _flow(arcs, np.searchsorted(offsets, heights), len(offsets) + 1)
     crossing = np.triu((flow + flow.T).cumsum(axis=0), 1)[:-1].sum(axis=1)
     volumes = flow.sum(axis=1)
-    return Cuts(crossing, volumes.cumsum()[:-1], volumes[::-1].cumsum()[::-1][1:])
+    return Hyperplanes(crossing, volumes.cumsum()[:-1], volumes[::-1].cumsum()[::-1][1:])
 
 
 def ncut(arcs: sparse.csr_array, clusters: Ints) -> float:

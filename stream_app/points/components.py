@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
 from stream_app.graph.arrays import Floats, Ints
-from stream_app.graph.points_search import Space, blocks
+from stream_app.points.search import Space, blocks
 
 PAIRS = 25_000_000  # lengths to compute in one round of joining; with more pairs than this, points are sampled
 HOPELESS = 40 * PAIRS  # with more, even one point a component would take too long

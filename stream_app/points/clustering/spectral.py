@@ -11,11 +11,11 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from stream_app.clustering.eigenvectors import walk_eigenvectors
 from stream_app.errors import InputError
 from stream_app.graph.arrays import Floats, Ints
-from stream_app.graph.points_components import Components
-from stream_app.graph.points_search import Space
+from stream_app.points.clustering.eigenvectors import walk_eigenvectors
+from stream_app.points.components import Components
+from stream_app.points.search import Space
 
 MOST_CLUSTERS = 200
 ROUNDS = 30

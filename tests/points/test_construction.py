@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from stream_app.errors import InputError
-from stream_app.graph.construction import Construction, adjacency, build
-from stream_app.graph.points import Points
-from stream_app.graph.points_components import Components, connecting_k, connecting_radius
+from stream_app.points.cloud import Points
+from stream_app.points.components import Components, connecting_k, connecting_radius
+from stream_app.points.construction import Construction, adjacency, build
 
 
 def named(coordinates, ids=None):

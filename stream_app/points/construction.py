@@ -1,7 +1,7 @@
 """Graphs from points: nearest neighbours, a radius, and Gaussian weights.
 
 The constructions are those of Maier, von Luxburg and Hein, "Influence of graph construction on graph-based clustering
-measures" (NIPS 2008). `points_search` holds the rule for ties.
+measures" (NIPS 2008). `search` holds the rule for ties.
 """
 
 import math
@@ -14,10 +14,10 @@ from scipy import sparse
 from stream_app.errors import InputError, brief
 from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.edges import EdgeList
-from stream_app.graph.points import Points
-from stream_app.graph.points_search import Space
+from stream_app.points.cloud import Points
+from stream_app.points.search import Space
 
-MOST_EDGES = 50_000_000
+MOST_BUILT_EDGES = 50_000_000
 LINKS = ("union", "mutual", "directed")
 RADIUS_SLACK = 1e-9  # 0.4 - 0.3 is a little over 0.1 in binary, and is still within a radius of 0.1
 UNDERFLOW = -math.log(np.finfo(float).tiny)
@@ -114,10 +114,10 @@ def nearest(space: Space, k: int) -> tuple[Ints, Floats]:
     if k >= n:
         advice = f"choose a k of at most {n - 1:,}" if n > 1 else "a graph of neighbours needs two points or more"
         raise InputError(f"k is {k:,}, but each point has only {n - 1:,} others; {advice}")
-    if n * k > MOST_EDGES:
+    if n * k > MOST_BUILT_EDGES:
         raise InputError(
-            f"k = {k:,} on {n:,} points would give {n * k:,} arcs, and the limit is {MOST_EDGES:,}; "
-            f"choose a k of at most {MOST_EDGES // n:,}"
+            f"k = {k:,} on {n:,} points would give {n * k:,} arcs, and the limit is {MOST_BUILT_EDGES:,}; "
+            f"choose a k of at most {MOST_BUILT_EDGES // n:,}"
         )
     return space.nearest(k)
 
@@ -126,16 +126,16 @@ def _within(space: Space, radius: float, weighted: bool) -> tuple[Ints, Ints, Fl
     """`Space.within`, after counting on a sample of pairs that the answer will fit."""
     n = len(space)
     pairs, length = n * (n - 1) // 2, space.length(radius) * (1 + RADIUS_SLACK)
-    if pairs > MOST_EDGES:
+    if pairs > MOST_BUILT_EDGES:
         random = np.random.default_rng(0)
         first = random.integers(n, size=max(200_000, 2 * n))
         sample = space.lengths(first, (first + random.integers(1, n, size=len(first))) % n)
-        if (edges := np.mean(sample <= length) * pairs) > MOST_EDGES:
-            fitting = space.distance(np.quantile(sample, [MOST_EDGES / pairs / 2]))[0]
+        if (edges := np.mean(sample <= length) * pairs) > MOST_BUILT_EDGES:
+            fitting = space.distance(np.quantile(sample, [MOST_BUILT_EDGES / pairs / 2]))[0]
             advice = f"use --knn, or a --radius below {fitting:.2g}" if fitting else "many are identical, so use --knn"
             raise InputError(
                 f"{'Gaussian weights out to ' if weighted else ''}a radius of {radius:g} on {n:,} points would give "
-                f"about {float(f'{edges:.2g}'):,.0f} edges, and the limit is {MOST_EDGES:,}; {advice}"
+                f"about {float(f'{edges:.2g}'):,.0f} edges, and the limit is {MOST_BUILT_EDGES:,}; {advice}"
             )
     return space.within(length)
 

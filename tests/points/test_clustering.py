@@ -5,12 +5,12 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import make_blobs, make_moons
 
-from stream_app.clustering.limits import hyperplane_limits
-from stream_app.clustering.measures import hyperplane_cuts, matching_distance, ncut
-from stream_app.clustering.spectral import cluster
-from stream_app.graph.construction import Construction, adjacency
-from stream_app.graph.points import Points
-from stream_app.graph.points_search import Space
+from stream_app.points.cloud import Points
+from stream_app.points.clustering.limits import hyperplane_limits
+from stream_app.points.clustering.measures import hyperplane_cuts, matching_distance, ncut
+from stream_app.points.clustering.spectral import cluster
+from stream_app.points.construction import Construction, adjacency
+from stream_app.points.search import Space
 
 
 def space_of(coordinates):

@@ -1,0 +1,1 @@
+"""Points: their geometry, the graphs that are built from them, and clustering."""
