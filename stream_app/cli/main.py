@@ -2,18 +2,19 @@
 
 import argparse
 import os
+import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
+from stream_app import cli
 from stream_app.cli.terminal import fail
 from stream_app.errors import SpinestreamError
 
-# Each command is the module of that name, with a docstring, an EXAMPLE, add_arguments(parser) and run(args).
-COMMANDS = ("demo", "replay", "compare", "predict", "check", "worker", "send", "watch", "topics", "journal", "schema")
-GRAPH_COMMANDS = ("inspect", "build", "cluster", "compare", "paper")  # their modules' names begin with graph_
+# A command is a module of this package with a docstring, an EXAMPLE, add_arguments(parser) and run(args).
+_GRAPH = "graph_"  # how the modules of `spinestream graph` begin
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,23 +44,25 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"spinestream {version('spinestream')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    _add_commands(commands, COMMANDS, "")
+    modules = [module.name for module in pkgutil.iter_modules(cli.__path__)]
+    _add_commands(commands, [name for name in modules if not name.startswith(_GRAPH)])
     about = "Inspect a graph, or build, cluster and compare graphs from points."
     graph = commands.add_parser(
         "graph", help=about, description=about, epilog="example: spinestream graph inspect edges.csv"
     )
-    _add_commands(graph.add_subparsers(title="commands", metavar="COMMAND", required=True), GRAPH_COMMANDS, "graph_")
+    graph_commands = graph.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    _add_commands(graph_commands, [name for name in modules if name.startswith(_GRAPH)])
     return parser
 
 
-def _add_commands(
-    commands: "argparse._SubParsersAction[argparse.ArgumentParser]", names: Sequence[str], stem: str
-) -> None:
+def _add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]", names: Sequence[str]) -> None:
     for name in names:
-        module = import_module(f"stream_app.cli.{stem}{name}")
+        module = import_module(f"stream_app.cli.{name}")
+        if not hasattr(module, "EXAMPLE"):
+            continue
         about = module.__doc__ or ""
         parser = commands.add_parser(
-            name,
+            name.removeprefix(_GRAPH),
             help=about.partition("\n")[0],
             description=about,
             epilog=f"example:\n  {module.EXAMPLE}",
