@@ -9,6 +9,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_app.graph.kernel_cache import KernelCache
+
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 
@@ -18,7 +20,9 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 
 def kernel(function: _Function) -> _Function:
     """Compile a loop on first use and keep it on disk. It releases the GIL, and divides by zero as numpy does."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled._cache = KernelCache(compiled)
+    return cast(_Function, compiled)
 
 
 def grown(array: _Array, rows: int, fill: float = 0) -> _Array:
