@@ -74,6 +74,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _role(topics: "Topics", name: str) -> str:
+    if name == topics.alerts:
+        return "output, optional"
     return "input" if name in topics.inputs else "output" if name in topics.outputs else "internal"
 
 

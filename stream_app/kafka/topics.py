@@ -45,12 +45,13 @@ class Topics:
         self.spines = f"{prefix}.spines"
         self.rejected = f"{prefix}.rejected"
         self.outputs = (self.predictions, self.mistakes, self.spines, self.rejected)
+        self.alerts = f"{prefix}.alerts"  # an output that a cluster may lack until a graph has `alert_above`
         self.journal = f"{prefix}.{JOURNAL}"
         self.changelog = f"{prefix}.{CHANGELOG}"
         self.internal = (self.journal, self.changelog)
         self.group = f"{prefix}.workers"
         # Every topic's settings. Events are keyed by graph, so compaction would drop all but each graph's last.
-        self.settings = {name: {POLICY: "delete"} for name in (*self.inputs, *self.outputs)}
+        self.settings = {name: {POLICY: "delete"} for name in (*self.inputs, *self.outputs, self.alerts)}
         self.settings |= {f"{prefix}.{name}": settings for name, settings in INTERNAL.items()}
 
 
@@ -81,25 +82,32 @@ def rights(topics: Topics) -> list[Right]:
         Right("worker", ("Write",), topics.outputs),
         Right("worker", ("Read", "Write"), topics.internal),
         Right("worker", ("Read",), group),
+        Right("worker, for alerts", ("Write",), (topics.alerts,)),
         Right("send", ("Write",), (topics.events,)),
         Right("watch", ("Read",), topics.outputs),
+        Right("watch, for alerts", ("Read",), (topics.alerts,)),
         Right("replay --broker", ("Write",), (topics.events,)),
         Right("replay --broker", ("Read",), topics.outputs),
         Right("replay --broker", ("Describe",), group),
         Right("journal", ("Read",), (topics.journal,)),
+        Right("serve", ("Read",), topics.internal),
+        Right("serve, for writing", ("Write",), (topics.events,)),
+        Right("state list, state export", ("Read",), topics.internal),
+        Right("state import", ("Read",), topics.internal),
+        Right("state import", ("Write",), (topics.journal,)),
     ]
 
 
 async def survey(
     connection: Connection, names: Collection[str], create: bool, partitions: int = DEFAULT_PARTITIONS
 ) -> dict[str, Found]:
-    """Describe those of `names` that exist, after creating the others if `create`."""
+    """Describe those of `names` that exist, after creating the others if `create`. Alerts are left out if refused."""
     async with _admin(connection) as admin:
         counts = await _partition_counts(admin, names)
         if create and (missing := [name for name in names if name not in counts]):
-            await _create(admin, Topics(connection.prefix), missing, counts, partitions)
+            wanted = {*counts, *await _create(admin, Topics(connection.prefix), missing, counts, partitions)}
             async with asyncio.timeout(_SETTLE_SECONDS):
-                while len(counts := await _partition_counts(admin, names)) < len(names):
+                while wanted - (counts := await _partition_counts(admin, names)).keys():
                     await asyncio.sleep(0.05)
         policies = await _policies(admin, counts)
     return {name: Found(count, policies.get(name)) for name, count in counts.items()}
@@ -124,14 +132,14 @@ def unchecked(found: Mapping[str, Found]) -> list[str]:
 def faults(topics: Topics, found: Mapping[str, Found]) -> list[str]:
     """Say what keeps a worker from running on these topics."""
     wrong = []
-    if missing := [name for name in topics.settings if name not in found]:
+    if missing := [name for name in topics.settings if name not in (*found, topics.alerts)]:
         wrong.append(
             f"missing, or hidden from this user: {', '.join(missing)}. Create them with `spinestream topics --create`"
         )
     journal = found.get(topics.journal)
     for name, topic in found.items():
         wanted = topics.settings[name][POLICY]
-        if topic.policy not in (wanted, None) and name not in topics.outputs:
+        if topic.policy not in (wanted, None) and name not in (*topics.outputs, topics.alerts):
             loss = "retention would delete saved state" if wanted == "compact" else "compaction would drop events"
             wrong.append(f"{name} has {POLICY}={topic.policy}, so {loss}; set {POLICY}={wanted}")
         if name == topics.changelog and journal and topic.partitions != journal.partitions:
@@ -173,7 +181,7 @@ async def _policies(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict[
 
 async def _create(
     admin: AIOKafkaAdminClient, topics: Topics, missing: list[str], counts: Mapping[str, int], partitions: int
-) -> None:
+) -> list[str]:
     internal = topics.internal
     shared = next((counts[name] for name in internal if name in counts), partitions)
     # A replication factor of -1, with no assignments, asks for the broker's default.
@@ -181,14 +189,19 @@ async def _create(
         NewTopic(name, shared if name in internal else partitions, -1, {}, topics.settings[name]) for name in missing
     ]
     response = await admin.create_topics(wanted)
-    refused = []
+    made, refused = [], []
     for name, code, message in response.topic_errors:
-        if errors.for_code(code) is errors.TopicAuthorizationFailedError:
+        if errors.for_code(code) in (errors.NoError, errors.TopicAlreadyExistsError):
+            made.append(name)
+        elif name == topics.alerts:
+            continue
+        elif errors.for_code(code) is errors.TopicAuthorizationFailedError:
             refused.append(name)
-        elif errors.for_code(code) not in (errors.NoError, errors.TopicAlreadyExistsError):
+        else:
             raise BrokerError(f"cannot create {name}: {message}")
     if refused:
         raise BrokerError(
             f"missing, or hidden from this user, who may not create topics: {', '.join(refused)}. "
             "Have an administrator run `spinestream topics --create` and grant the rights that it lists"
         )
+    return made

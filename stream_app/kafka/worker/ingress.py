@@ -5,7 +5,7 @@ from collections import defaultdict
 from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
-from stream_app.events import AbortUpdate, Defaults, Event, GraphUpdate, Invalid, Rejected, decode
+from stream_app.events import AbortUpdate, Defaults, Event, GraphUpdate, Invalid, Rejected, Restore, decode
 from stream_app.kafka.journal import RECORD_BYTES, Entry, Record, pack, where
 from stream_app.kafka.topics import Topics
 from stream_app.kafka.worker.metrics import Metrics
@@ -44,9 +44,10 @@ class Ingress:
             for index, event in enumerate(_events(record.value, implied)):
                 if type(event) is Defaults:
                     event = Invalid("a worker takes its defaults from its flags; use a configure event")
+                elif type(event) is Restore:
+                    event = Invalid("an input topic takes no state; use `spinestream state import`", graph=event.graph)
                 if isinstance(event, Invalid):
-                    graph = event.abort.graph if event.abort else None
-                    rejected.append(Rejected(event.reason, where(*source, record.offset, index), graph))
+                    rejected.append(Rejected(event.reason, where(*source, record.offset, index), event.graph))
                     if event.abort is None:
                         continue
                     event = event.abort
