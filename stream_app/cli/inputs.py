@@ -11,9 +11,10 @@ from stream_app.formats.layout import SEPARATORS, Layout
 from stream_app.formats.output import refuse_overwrite
 
 if TYPE_CHECKING:
-    from stream_app.graph.edges import Dataset, EdgeList
+    from stream_app.graph.edges import Dataset
 
 _COLUMN = "a header's name, or a number from 1"
+_TIME = "a header's name, a number from 1, or none"
 
 
 def add_graph_arguments(parser: argparse.ArgumentParser, positional: bool = False) -> None:
@@ -28,6 +29,7 @@ def add_graph_arguments(parser: argparse.ArgumentParser, positional: bool = Fals
     _add_layout_arguments(graph, "")
     for role in ("source", "target", "weight", "time"):
         graph.add_argument(f"--{role}-column", metavar="COLUMN", help=_COLUMN)
+    graph.add_argument("--date-order", choices=("day-first", "month-first"), help="how to read 01/03/2024, in any file")
     weights = graph.add_mutually_exclusive_group()
     weights.add_argument("--unweighted", dest="weights", action="store_const", const="ignored", help="ignore weights")
     weights.add_argument(
@@ -41,14 +43,25 @@ def add_graph_arguments(parser: argparse.ArgumentParser, positional: bool = Fals
     _add_layout_arguments(labels, "labels-")
     for role in ("vertex", "label"):
         labels.add_argument(f"--{role}-column", metavar="COLUMN", help=_COLUMN)
+    labels.add_argument("--labels-time-column", metavar="COLUMN", help=f"when a label became known: {_TIME}")
+    labels.add_argument("--unlabelled", "--unlabeled", action="append", metavar="WORD", help="a word for no label")
+
+    features = parser.add_argument_group("features")
+    features.add_argument(
+        "--features", metavar="FILE", help="a table of vertex and a column for each feature, or of vertex,feature,value"
+    )
+    _add_layout_arguments(features, "features-")
+    features.add_argument("--features-vertex-column", metavar="COLUMN", help=_COLUMN)
+    features.add_argument("--features-time-column", metavar="COLUMN", help=f"when a row became known: {_TIME}")
     add_point_arguments(parser)
 
 
 def load_dataset(args: argparse.Namespace, needs_graph: bool = True) -> "Dataset":
-    """Read the graph and the labels that the flags name, and report on standard error what was read."""
-    if not needs_graph and args.edges is None and args.points is None:
-        return _labelled(None, args)
-    return _load(args, timed=False)
+    """Read the graph, labels and features that the flags name, and report on standard error what was read.
+
+    Under --edge-lifetime, edges that have times are read as by `load_timed_edges`.
+    """
+    return _load(args, False, needs_graph)
 
 
 def load_timed_edges(args: argparse.Namespace) -> "Dataset":
@@ -65,49 +78,70 @@ def _add_layout_arguments(group: "argparse._ArgumentGroup", prefix: str) -> None
     )
 
 
-def _load(args: argparse.Namespace, timed: bool) -> "Dataset":
+def _load(args: argparse.Namespace, timed: bool, needs_graph: bool = True) -> "Dataset":
+    from stream_app.formats.datasets import completed
+    from stream_app.formats.features import FeatureOptions
+    from stream_app.formats.labels import LabelOptions
+
+    _check(args, needs_graph)
+    ageing = getattr(args, "edge_lifetime", None) is not None
+    graph = _graph(args, True if timed else None if ageing else False)
+    if graph is not None and graph.labels and args.labels is not None:
+        say(f"taking the labels from {args.labels}, not from the points' label column")
+    of_labels = LabelOptions(
+        layout=Layout(SEPARATORS.get(args.labels_separator), args.labels_header, "labels-"),
+        vertex_column=args.vertex_column,
+        label_column=args.label_column,
+        time_column=args.labels_time_column,
+        timed=timed or ageing or getattr(args, "labelling", None) == "changing",
+        date_order=args.date_order,
+        unlabelled=args.unlabelled or (),
+    )
+    of_features = FeatureOptions(
+        layout=Layout(SEPARATORS.get(args.features_separator), args.features_header, "features-"),
+        vertex_column=args.features_vertex_column,
+        time_column=args.features_time_column,
+        date_order=args.date_order,
+    )
+    return completed(graph, args.labels, args.features, say, of_labels, of_features)
+
+
+def _graph(args: argparse.Namespace, timed: bool | None) -> "Dataset | None":
     from stream_app.formats.graphs import read_graph
     from stream_app.formats.listing import GraphOptions
 
-    _check(args)
-    if args.points is not None:
-        dataset = load_points_dataset(args)
-    else:
-        options = GraphOptions(
-            format=args.format,
-            weights=args.weights,
-            layout=Layout(SEPARATORS.get(args.separator), args.header),
-            source_column=args.source_column,
-            target_column=args.target_column,
-            weight_column=args.weight_column,
-            time_column=args.time_column,
-            label_attribute=args.label_attribute,
-            timed=timed,
-        )
-        dataset = read_graph(args.edges, options, say)
-    if args.labels is None:
-        return dataset
-    if dataset.labels:
-        say(f"taking the labels from {args.labels}, not from the points' label column")
-    return _labelled(dataset.edges, args)
+    if args.edges is None:
+        return None if args.points is None else load_points_dataset(args)
+    options = GraphOptions(
+        format=args.format,
+        weights=args.weights,
+        layout=Layout(SEPARATORS.get(args.separator), args.header),
+        source_column=args.source_column,
+        target_column=args.target_column,
+        weight_column=args.weight_column,
+        time_column=args.time_column,
+        label_attribute=args.label_attribute,
+        timed=timed,
+        summed=getattr(args, "repeated_edges", None) == "sum",
+        date_order=args.date_order,
+    )
+    return read_graph(args.edges, options, say)
 
 
-def _labelled(edges: "EdgeList | None", args: argparse.Namespace) -> "Dataset":
-    from stream_app.formats.labels import read_labels
-
-    layout = Layout(SEPARATORS.get(args.labels_separator), args.labels_header, "labels-")
-    return read_labels(args.labels, edges, say, layout, args.vertex_column, args.label_column)
-
-
-def _check(args: argparse.Namespace) -> None:
+def _check(args: argparse.Namespace, needs_graph: bool) -> None:
     """Refuse flags that would have no effect, and an --out that would destroy an input."""
-    if (args.edges is None) == (args.points is None):
-        raise InputError("give one graph: a graph file, or --points FILE with a construction such as --knn 10")
-    if args.labels == "-" and "-" in (args.edges, args.points):
+    graphs = (args.edges is not None) + (args.points is not None)
+    if graphs > 1 or (needs_graph and not graphs and args.features is None):
+        raise InputError(
+            "give one graph: a graph file, --points FILE with a construction such as --knn 10, or --features FILE alone"
+        )
+    files = args.edges, args.points, args.labels, args.features
+    if files.count("-") > 1:
         raise InputError("only one file can come from standard input")
     needs = {
         "edges": ("format", "separator", "header", "source_column", "target_column", "weight_column", "time_column"),
-        "labels": ("labels_separator", "labels_header", "vertex_column", "label_column"),
+        "labels": ("labels_separator", "labels_header", "vertex_column", "label_column", "labels_time_column"),
+        "features": ("features_separator", "features_header", "features_vertex_column", "features_time_column"),
         "points": ("knn", "radius", "matched_radius", "gaussian"),
     }
     for file, names in needs.items():
@@ -115,5 +149,5 @@ def _check(args: argparse.Namespace) -> None:
             if getattr(args, name) is not None and getattr(args, file) is None:
                 raise InputError(f"--{name.replace('_', '-')} applies to --{file} FILE, which is not given")
     if args.edges is None and (args.weights or args.label_attribute):
-        raise InputError("--unweighted, --lengths and --label-attribute apply to a graph file, not to --points")
-    refuse_overwrite(getattr(args, "out", None), args.edges, args.points, args.labels)
+        raise InputError("--unweighted, --lengths and --label-attribute apply to a graph file, which is not given")
+    refuse_overwrite(getattr(args, "out", None), *files)

@@ -15,10 +15,11 @@ class Column:
     role: str
     usual: tuple[str, ...]
     chosen: str | None = None
+    prefix: str = ""
 
     @property
     def flag(self) -> str:
-        return f"--{self.role}-column"
+        return f"--{self.prefix}{self.role}-column"
 
     @property
     def position(self) -> int | None:
@@ -26,7 +27,8 @@ class Column:
         return int(self.chosen) - 1 if self.chosen and re.fullmatch("[1-9][0-9]{0,8}", self.chosen) else None
 
     def choose(self, chosen: str | None) -> "Column":
-        return replace(self, chosen=chosen)
+        """The column that the user chose. A time that is chosen as `none` is not looked for."""
+        return replace(self, usual=()) if (self.role, chosen) == ("time", "none") else replace(self, chosen=chosen)
 
     def matches(self, cells: Sequence[str]) -> list[int]:
         """The cells that name this column best. Letter case and punctuation do not count.
@@ -56,3 +58,11 @@ WEIGHT = Column("weight", ("(edge)?weights?(int|float|double)?", "similarity|str
 TIME = Column("time", ("time", "timestamp|datetime", "date|createdat|ts"))
 VERTEX = Column("vertex", ("vertex", "(vertex|node)(id|name)?", "id", "(user|account)(id)?|name"))
 LABEL = Column("label", ("label", "labels|class|classlabel", "category|group|community|cluster|target"))
+LABELLED_AT = Column(
+    "time",
+    ("time", "timestamp|datetime", "(labell?ed|reported|confirmed|observed)(at|on)", "date|ts"),
+    prefix="labels-",
+)
+KNOWN_AT = Column("time", ("time", "timestamp", "asof|knownat"), prefix="features-")
+FEATURE = Column("feature", ("feature(name)?|variable|attribute|word|term",))
+VALUE = Column("value", ("(feature)?value|count",))

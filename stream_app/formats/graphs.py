@@ -19,26 +19,31 @@ def read_graph(path: File, options: GraphOptions, say: Say) -> Dataset:
     if options.weights == "lengths" and meaning == "ignored":
         raise InputError(f"{name}: found no weights to take as lengths; name them with --weight-column")
     edges = weights.similarities(listing.edges, meaning, listing.where)
-    if listing.times is not None:
-        edges = weights.select(edges, listing.times.argsort(kind="stable"))
+    times = listing.times
+    if times is not None:
+        order = times.argsort(kind="stable")
+        edges, times = weights.select(edges, order), times[order]
+        times = times[edges.sources != edges.targets]
     say(f"{name}: {listing.how}")
     labels, listed = listing.labels, len(edges.sources)
     del listing  # merging needs the room
     edges = weights.without_loops(edges)
     proper = len(edges.sources)
-    if not options.timed:
-        edges = weights.merged(edges)
+    if times is None:
+        edges = weights.merged(edges, options.summed)
     kept = len(edges.sources)
 
     kind = {"ignored": "unweighted", "similarities": "weighted", "lengths": "weighted by 1 / length"}[meaning]
     parts = [f"{count(len(edges.ids), 'vertex')} and {count(kept, 'edge')}, {kind}"]
     if proper > kept:
-        largest = "" if meaning == "ignored" else ", keeping the largest weight"
+        largest = (
+            ", adding their weights" if options.summed else ", keeping the largest weight" * (meaning != "ignored")
+        )
         parts.append(f"merged {count(proper - kept, 'repeated edge')}{largest}")
     if listed > proper:
         parts.append(f"dropped {count(listed - proper, 'loop')}")
     say(f"{name}: {'; '.join(parts)}")
-    return Dataset(edges, labels)
+    return Dataset(edges, labels, edge_times=times)
 
 
 def _listing(path: File, options: GraphOptions) -> Listing:

@@ -1,74 +1,123 @@
-"""Read a label file: one vertex and its label a row."""
+"""Read a label file: one vertex and its label a row, and perhaps when the label became known."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from stream_app.formats.columns import LABEL, VERTEX
+import pyarrow.compute as pc
+
+from stream_app.errors import InputError
+from stream_app.formats.columns import LABEL, LABELLED_AT, VERTEX
 from stream_app.formats.layout import Layout
+from stream_app.formats.rows import coded, lengths
 from stream_app.formats.source import File, Say
 from stream_app.formats.summary import count, examples
 from stream_app.formats.table import Table
+from stream_app.formats.times import read_times
 from stream_app.graph.edges import Dataset, EdgeList
 
+_NO_LABEL = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "?", "-", "missing", "undefined")
+_NO_LABEL += ("unknown", "unk", "unlabelled", "unlabeled", "unclassified", "unassigned", "tbd", "pending")  # type: ignore[assignment]
 
-def read_labels(
-    path: File,
-    edges: EdgeList | None,
-    say: Say,
-    layout: Layout | None = None,
-    vertex_column: str | None = None,
-    label_column: str | None = None,
-) -> Dataset:
-    """Pair a graph with its label rows, in their order and with their repeats.
+
+@dataclass(frozen=True)
+class LabelOptions:
+    """How to read a label file. Its times are read only if `timed`, or if their column is chosen."""
+
+    layout: Layout = Layout(prefix="labels-")  # noqa: RUF009 - it is frozen
+    vertex_column: str | None = None
+    label_column: str | None = None
+    time_column: str | None = None
+    timed: bool = False
+    date_order: str | None = None
+    unlabelled: Sequence[str] = ()
+
+
+def read_labels(path: File, edges: EdgeList | None, say: Say, options: LabelOptions | None = None) -> Dataset:
+    """Pair a graph with its label rows."""
+    return labelled(None if edges is None else Dataset(edges), path, say, options or LabelOptions())
+
+
+def labelled(graph: Dataset | None, path: File, say: Say, options: LabelOptions) -> Dataset:
+    """Give a graph a file's label rows, with their repeats, in their order or in that of their times.
 
     An empty label leaves its vertex unlabelled. A vertex that the graph lacks is added to it. With no graph, as for
     labels that follow one sent earlier, the dataset's is empty.
     """
-    table = Table(path, layout or Layout(), [VERTEX.choose(vertex_column), LABEL.choose(label_column)])
-    vertex, label = table.find_keys()
-    vertices: list[str] = []
-    labels: list[tuple[str, str]] = []
-    classes: dict[str, str] = {}
-    for number, row in table.rows(vertex, label):
-        vertices.append(table.text(number, row[vertex], "vertex"))
-        if row[label]:
-            labels.append((row[vertex], classes.setdefault(row[label], table.text(number, row[label], "label"))))
+    table = Table(path, options.layout, [VERTEX.choose(options.vertex_column), LABEL.choose(options.label_column)])
+    time = table.find(LABELLED_AT.choose(options.time_column)) if options.timed or options.time_column else None
+    vertex, label = table.find_keys([time, *(LABELLED_AT.matches(table.header or []) if table.width > 2 else ())])
+    time = None if time in (vertex, label) else time
+    rows = table.read(vertex, label, time)
+    vertices = rows.texts(vertex, "vertex").to_pylist()
+    cells = rows.texts(label, "label", may_be_empty=True)
     first = [*table.first_row, *[""] * table.width]
-    below = labels[0 if table.header else 1 :]
+    in_graph = graph is not None and first[vertex] in graph.edges.ids
     table.confirm_start(
-        (edges is not None and first[vertex] in edges.ids) or any(name == first[label] for _, name in below)
+        in_graph
+        or (
+            bool(first[label])
+            and pc.index(cells, first[label], start=0 if table.header else 1, end=len(cells)).as_py() >= 0
+        )
     )
 
-    say(f"{table.name}: {table.describe({'vertex': vertex, 'label': label})}")
+    given = lengths(cells) > 0
+    for word in options.unlabelled:
+        given &= pc.not_equal(cells, word).to_numpy(zero_copy_only=False)
+    rows = rows.where(given)
+    codes, classes = coded(rows.cells[label])
+    labels = list(zip(rows.cells[vertex].to_pylist(), map(classes.__getitem__, codes.tolist()), strict=True))
+    times = None
+    if time is not None:
+        try:
+            times = read_times(rows, time, options.date_order)
+        except InputError as error:
+            raise InputError(f"{error}; to ignore the column, pass --labels-time-column none") from None
+        order = times.argsort(kind="stable")
+        labels, times = [labels[at] for at in order.tolist()], times[order]
+
+    say(f"{table.name}: {table.describe({'vertex': vertex, 'label': label, 'time': time})}")
     parts = [f"{count(len(labels), 'label')} in {count(len(classes), 'class')}"]
     if repeats := len(labels) - len(dict(labels)):
         parts.append(f"{count(repeats, 'row')} for a vertex already labelled")
     if empty := len(vertices) - len(labels):
         parts.append(f"{count(empty, 'row')} without a label")
     say(f"{table.name}: {'; '.join(parts)}")
-    _warn_of_lookalikes(table.name, list(classes), say)
-    if edges is None:
-        return Dataset(EdgeList.of(()), labels)
-    whole = edges.with_vertices(vertices)
-    _warn_of_strangers(table.name, whole.ids[len(edges.ids) :], len(set(vertices)), edges.ids, say)
-    return Dataset(whole, labels)
+    spare = table.width > 2 + (time is not None) and options.label_column is None
+    warn_of_classes(table.name, classes, len(labels), "--label-column", say, spare)
+    if graph is None:
+        return Dataset(EdgeList.of(()), labels, label_times=times)
+    ids, whole = graph.edges.ids, graph.edges.with_vertices(vertices)
+    if strangers := whole.ids[len(ids) :]:
+        warn_of_strangers(table.name, strangers, len(set(vertices)), ids, "--vertex-column", say)
+    return replace(graph, edges=whole, labels=labels, label_times=times)
 
 
-def _warn_of_lookalikes(name: str, classes: Sequence[str], say: Say) -> None:
-    """Point out labels that are probably one class spelled two ways, or a way to say that there is no label."""
+def warn_of_classes(name: str, classes: Sequence[str], labels: int, flag: str, say: Say, spare: bool) -> None:
+    """Point out one class spelled two ways, a word for no label, and names taken for classes.
+
+    `spare` says that another column could have been meant.
+    """
     spellings: dict[str, list[str]] = {}
     for label in classes:
         spellings.setdefault(label.casefold().strip().removesuffix(".0"), []).append(label)
     if alike := next((group for group in spellings.values() if len(group) > 1), None):
         say(f"warning: {name}: labels are kept as written, so these are different classes: {examples(alike)}")
-    if blanks := [label for key in ("na", "n/a", "#n/a", "nan", "null") for label in spellings.get(key, [])]:
-        say(f"warning: {name}: {examples(blanks)} counts as a class; leave the cell empty for an unlabelled vertex")
+    if blanks := [label for key in _NO_LABEL for label in spellings.get(key, [])]:
+        say(
+            f"warning: {name}: {examples(blanks)} counts as a class; if it means no label, "
+            f"pass --unlabelled {examples(blanks[:1])} or leave the cell empty"
+        )
+    if labels >= (3 if spare else 10) and len(classes) > 0.9 * labels:
+        shared = "no two vertices share a label" if len(classes) == labels else "few vertices share a label"
+        say(f"warning: {name}: {shared} ({examples(classes)}), so these may be names; {flag} picks another")
 
 
-def _warn_of_strangers(name: str, strangers: list[str], listed: int, ids: list[str], say: Say) -> None:
+def warn_of_strangers(name: str, strangers: list[str], listed: int, ids: list[str], flag: str, say: Say) -> None:
+    """Point out the ids, of so many that a file `listed`, that are not among the graph's."""
     if strangers and len(strangers) == listed:
         say(
             f"warning: {name}: none of its ids ({examples(strangers)}) matches a vertex of the graph "
-            f"({examples(ids)}); ids are compared as text, so check their spelling and --vertex-column"
+            f"({examples(ids)}); ids are compared as text, so check their spelling and {flag}"
         )
     elif strangers:
         added = f"added {count(len(strangers), 'vertex')} without edges"

@@ -23,7 +23,9 @@ class GraphOptions:
     weight_column: str | None = None
     time_column: str | None = None
     label_attribute: str | None = None
-    timed: bool = False
+    timed: bool | None = False  # None: if the file has times
+    summed: bool = False
+    date_order: str | None = None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
+import numpy as np
+import pyarrow as pa
+
 from stream_app.errors import InputError, brief
 from stream_app.events import MAX_TEXT
 from stream_app.formats.cells import COMMENT, has_decimal_comma, split, to_number
@@ -19,6 +22,7 @@ from stream_app.formats.layout import (
     find_start,
     usual_width,
 )
+from stream_app.formats.rows import Rows
 from stream_app.formats.source import File, name_of, text_lines
 from stream_app.formats.summary import count
 
@@ -98,6 +102,12 @@ class Table:
                 raise self.error(number, f"this looks like a header; move it to the top, or pass {self._flag('no-')}")
             else:
                 yield number, row
+
+    def read(self, *needed: int | None) -> Rows:
+        """The `needed` columns of all rows."""
+        rows = list(self.rows(*needed))
+        cells = {at: pa.array([row[at] for _, row in rows], pa.large_string()) for at in needed if at is not None}
+        return Rows(f"{self.name} line", np.array([number for number, _ in rows], np.int64), cells)
 
     def confirm_start(self, first_row_is_data: bool) -> None:
         """Refuse a first row that was taken on trust, if the whole file does not bear that out."""

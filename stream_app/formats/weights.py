@@ -46,26 +46,36 @@ def without_loops(edges: EdgeList) -> EdgeList:
     return edges if proper.all() else select(edges, proper)
 
 
-def merged(edges: EdgeList) -> EdgeList:
-    """Keep one of each repeated edge, whichever way it points: the first, with the largest weight.
+def merged(edges: EdgeList, summed: bool = False) -> EdgeList:
+    """Keep one of each repeated edge, whichever way it points: the first, with the largest weight or with their sum.
 
-    >>> merged(EdgeList.of([("a", "b", 1.0), ("b", "a", 3.0)])).weights
-    array([3.])
+    >>> twice = EdgeList.of([("a", "b", 1.0), ("b", "a", 3.0)])
+    >>> merged(twice).weights, merged(twice, summed=True).weights
+    (array([3.]), array([4.]))
     """
-    keys = np.minimum(edges.sources, edges.targets).astype(np.int64)
-    keys *= len(edges.ids)
-    keys += np.maximum(edges.sources, edges.targets)
-    order = keys.argsort()
+    keys = _keys(edges)
     keys.sort()
     fresh = np.concatenate(([True], keys[1:] != keys[:-1]))
     del keys
     if fresh.all():
         return edges
-    starts = np.flatnonzero(fresh)
-    largest = np.maximum.reduceat(edges.weights[order], starts)
-    firsts = np.minimum.reduceat(order, starts)
-    del order, starts
-    weights = np.zeros(len(fresh))
-    weights[firsts] = largest
-    del firsts, largest
+    order = _keys(edges).argsort().astype(np.int32)
+    firsts = np.empty_like(order)  # for each row, the first row of the same edge
+    firsts[order] = np.minimum.reduceat(order, np.flatnonzero(fresh))[fresh.cumsum(dtype=np.int32) - 1]
+    del order, fresh
+    weights = np.zeros(len(firsts))
+    with np.errstate(over="ignore"):
+        (np.add if summed else np.maximum).at(weights, firsts, edges.weights)  # in the rows' order, as a stream adds
+    del firsts
+    for at in np.flatnonzero(weights == np.inf)[:1]:
+        ends = f"{brief(edges.ids[edges.sources[at]])}-{brief(edges.ids[edges.targets[at]])}"
+        raise InputError(f"the weights on {ends} add up to more than a number can hold; scale them down")
     return select(EdgeList(edges.ids, edges.sources, edges.targets, weights), weights > 0)
+
+
+def _keys(edges: EdgeList) -> np.ndarray:
+    """One number for each pair of ends."""
+    keys = np.minimum(edges.sources, edges.targets).astype(np.int64)
+    keys *= len(edges.ids)
+    keys += np.maximum(edges.sources, edges.targets)
+    return keys
