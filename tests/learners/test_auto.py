@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from driving import Driven, connected_graph
 from stream_app.graph import generators
-from stream_app.learners import softmax
-from stream_app.learners.auto import GUARD_SLACK
-from stream_app.learners.evidence import CHANCE, CLASS, KINDS
+from stream_app.learners.auto import GUARD_SLACK, softmax
+from stream_app.learners.auto.released_evidence import CHANCE, CLASS, KINDS
 from stream_app.studies.comparison import compare
 
 
@@ -29,7 +28,7 @@ def test_the_guard_holds_against_an_adversary_who_picks_the_order_and_the_labels
 
 
 def test_the_guard_takes_over_from_a_blend_that_keeps_failing(monkeypatch):
-    monkeypatch.setattr("stream_app.learners.auto.FIRST_WEIGHTS", np.array([0, 0, -9, -9, -9, -9.0]))
+    monkeypatch.setattr("stream_app.learners.auto.released.FIRST_WEIGHTS", np.array([0, 0, -9, -9, -9, -9.0]))
     monkeypatch.setattr(softmax, "update", lambda *_: None)
     dataset = generators.path(2000, 4)
     results = compare(dataset, ["auto", "spine"]).learners

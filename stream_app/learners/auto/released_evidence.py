@@ -1,4 +1,4 @@
-"""What speaks for each class at a vertex: the six kinds of evidence that `auto` weighs."""
+"""What speaks for each class at a vertex: the six kinds of evidence of revision 1. It must never change."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The default learner: a learned blend of local evidence, guarded by the spine."""
+"""Revision 1 of `auto`, which repeats the answers of a journal that was written under it. It must never change."""
 
 from typing import Any
 
@@ -8,9 +8,10 @@ from stream_app.graph import treap
 from stream_app.graph.adjacency import DEGREE
 from stream_app.graph.arrays import Floats, Ints, grown, kernel
 from stream_app.graph.labelled import LabelledGraph
-from stream_app.learners import softmax
+from stream_app.learners.auto import softmax
+from stream_app.learners.auto.released_evidence import BANDS, CHANCE, CLASS, FIRST_WEIGHTS, SOURCE, gather
 from stream_app.learners.base import TOP, Guess, Learner
-from stream_app.learners.evidence import BANDS, CHANCE, CLASS, FIRST_WEIGHTS, KINDS, SOURCE, gather
+from stream_app.stored import array, number
 
 GUARD_SLACK = 20
 
@@ -18,7 +19,7 @@ GUARD_SLACK = 20
 _Opinion = tuple[int, int, list[tuple[int, float]], Floats]
 
 
-class Auto(Learner):
+class ReleasedAuto(Learner):
     """Weigh the evidence for each class by online softmax regression, and serve the likeliest class.
 
     The guard: while the blend has made over GUARD_SLACK more mistakes than the spine, serve the spine's answer. With
@@ -32,7 +33,7 @@ class Auto(Learner):
 
     def __init__(self, graph: LabelledGraph) -> None:
         super().__init__(graph)
-        self._weights, self._curvature = FIRST_WEIGHTS.copy(), np.eye(KINDS) * softmax.FIRST_CURVATURE
+        self._blend = softmax.Blend(FIRST_WEIGHTS)
         self._trials = self._blend_mistakes = self._spine_mistakes = 0
         self._latest_for = -1, -1  # a vertex, and the graph's version
         degrees = graph.adjacency.rows[np.flatnonzero(graph.labels >= 0), DEGREE]
@@ -58,20 +59,28 @@ class Auto(Learner):
             self._blend_mistakes += top[0][0] != label
             self._spine_mistakes += graph.labels.item(on_spine) != label
             if graph.class_sizes.item(label):
-                softmax.update(self._weights, self._curvature, evidence, label)
+                softmax.update(self._blend.weights, self._blend.curvature, evidence, label)
         band = self._bands[vertex] = (graph.adjacency.degree(vertex) + 1).bit_length() - 1
         self._by_band[band, label] += 1
 
     def forget(self, vertex: int) -> None:
         self._by_band[self._bands[vertex], self.graph.labels[vertex]] -= 1
 
-    def state(self) -> list[Any]:
-        counts = self._trials, self._blend_mistakes, self._spine_mistakes
-        return [self._weights, self._curvature, counts, self._bands[np.flatnonzero(self.graph.labels >= 0)]]
+    def state(self) -> dict[str, Any]:
+        return self._blend.state() | {
+            "trials": self._trials,
+            "blend_mistakes": self._blend_mistakes,
+            "spine_mistakes": self._spine_mistakes,
+            "bands": self._bands[np.flatnonzero(self.graph.labels >= 0)],
+        }
 
-    def restore(self, state: list[Any]) -> None:
-        self._weights, self._curvature, (self._trials, self._blend_mistakes, self._spine_mistakes), bands = state
-        self._place_in_bands(bands)
+    def restore(self, state: dict[str, Any]) -> None:
+        self._blend.restore(state)
+        self._trials = number(state["trials"], int, "auto's trials")
+        self._blend_mistakes = number(state["blend_mistakes"], int, "auto's mistakes", most=self._trials)
+        self._spine_mistakes = number(state["spine_mistakes"], int, "auto's mistakes", most=self._trials)
+        labelled = int(self.graph.class_sizes.sum())
+        self._place_in_bands(array(state["bands"], np.int8, (labelled,), "auto's bands", 0, BANDS - 1))
 
     def _opinion(self, vertex: int) -> _Opinion:
         """The blend's view of a vertex with a label in reach. It is kept, since its label is likely to come next."""
@@ -87,7 +96,7 @@ class Auto(Learner):
                 graph.class_sizes,
                 self._by_band,
                 graph.spine.nodes,
-                self._weights,
+                self._blend.weights,
                 vertex,
             )
             self._latest_for = vertex, graph.version

@@ -1,0 +1,265 @@
+"""The features of a graph's vertices, in flat arrays that take memory by the number of entries.
+
+A column is a name that holds a number, or a name with one of its categories. So a name that is a number at one vertex
+and text at another is two columns. A column that no vertex holds is dropped, and its number is used again.
+"""
+
+import heapq
+from collections.abc import Mapping
+from sys import float_info
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_app.errors import EventError, brief
+from stream_app.events import Limits
+from stream_app.graph.arrays import Floats, Ints, grown
+from stream_app.graph.quantiles import Quantiles
+from stream_app.stored import array, require
+
+START, COUNT, RANKED_AT = 0, 1, 2
+HOLDERS, IS_CATEGORY = 0, 1
+CATEGORIES_OF_A_NAME, CATEGORIES = 10_000, 200_000  # past either, a new category is stored as OTHER
+OTHER = "(other)"
+
+Changes = Mapping[str, float | str | None]
+
+_ENTRY_BYTES, _SLOT_BYTES, _COLUMN_BYTES = 32, 24, 400  # entries take 16, and as much again may lie unused
+
+
+class FeatureStore:
+    """Each vertex owns a stretch of `columns` and `numbers`, which `rows[v]` gives by its START and COUNT.
+
+    `keys[c]` is a column's name and its category, or None for a quantity; `usage[c]` holds its HOLDERS and IS_CATEGORY.
+    `ranks` is room for readers to keep each entry's rank, as of the epoch in the row's RANKED_AT.
+    `previous` is the columns that the vertex changed last had before, and `described` counts the vertices with any.
+    """
+
+    def __init__(self) -> None:
+        self.rows: Ints = np.zeros((0, 3), np.int64)
+        self.columns: Ints = np.zeros(0, np.int32)
+        self.numbers: Floats = np.zeros(0)
+        self.ranks: NDArray[np.float32] = np.zeros(0, np.float32)
+        self.keys: list[tuple[str, str | None] | None] = []
+        self.usage: Ints = np.zeros((0, 2), np.int32)
+        self.quantiles = Quantiles()
+        self.previous: Ints = self.columns
+        self.described = 0
+        self._index: dict[str, dict[str | None, int]] = {}
+        self._free: list[int] = []
+        self._used = self._entries = self._categories = self._key_bytes = 0
+
+    def grow(self, slots: int) -> None:
+        """Make room for that many vertices."""
+        self.rows = grown(self.rows, slots)
+
+    def has(self, vertex: int) -> bool:
+        return 0 <= vertex < len(self.rows) and self.rows.item(vertex, COUNT) > 0
+
+    def columns_of(self, vertex: int) -> Ints:
+        """A view of the columns that a vertex holds."""
+        return self.columns[self._stretch(vertex)]
+
+    def values(self, vertex: int) -> dict[str, float | str]:
+        stretch = self._stretch(vertex)
+        keys: list[Any] = [self.keys[column] for column in self.columns[stretch].tolist()]
+        pairs = zip(keys, self.numbers[stretch].tolist(), strict=True)
+        return {name: value if category is None else category for (name, category), value in pairs}
+
+    def crowded(self) -> list[str]:
+        """The names that have had more categories than are kept."""
+        if self._categories < CATEGORIES_OF_A_NAME:
+            return []
+        return sorted(name for name, known in self._index.items() if OTHER in known)
+
+    def check(self, vertex: int, changes: Changes, limits: Limits) -> int:
+        """Raise `EventError` if a vertex, or a new one (-1), cannot take some changes. Return the most bytes added."""
+        given, new_names, key_bytes, unranked = 0, 0, 0, 0
+        for name, value in changes.items():
+            if value is None:
+                continue
+            category = value if isinstance(value, str) else None
+            if category is None:
+                if not isinstance(value, int | float) or not abs(value) <= float_info.max:
+                    raise EventError(f"feature {brief(name)} is neither a finite number nor text; send null for none")
+                unranked += 1
+            given += 1
+            known = self._index.get(name, ())
+            new_names += not known
+            if category not in known:
+                key_bytes += _bytes_of(name, category)
+        held = self.values(vertex) if self.has(vertex) else {}
+        count = given + sum(name not in changes for name in held)
+        if count > max(limits.features, len(held)):
+            raise EventError(
+                f"the vertex would have {count:,} features; the limit is {limits.features:,} (raise the limit features)"
+            )
+        if new_names and len(self._index) + new_names > limits.feature_names:
+            raise EventError(
+                f"the graph would have over {limits.feature_names:,} feature names; send an id as a feature's value "
+                "and not as its name, or raise the limit feature_names"
+            )
+        sketch_bytes = self.quantiles.memory(unranked) - self.quantiles.memory()
+        return max(0, count - len(held)) * _ENTRY_BYTES + _SLOT_BYTES * (not held) + key_bytes + sketch_bytes
+
+    def set(self, vertex: int, changes: Changes) -> bool:
+        """Apply changes that passed `check`, and return whether any made a difference."""
+        self.grow(vertex + 1)
+        stretch, keys = self._stretch(vertex), self.keys
+        pairs = zip(self.columns[stretch].tolist(), self.numbers[stretch].tolist(), strict=True)
+        held = {keys[pair[0]][0]: pair for pair in pairs}  # type: ignore[index]
+        before, fresh = len(held), []
+        for name, value in changes.items():
+            if value is None:
+                held.pop(name, None)
+                continue
+            if isinstance(value, str):
+                entry = self._column(name, value), 1.0
+            else:
+                entry = self._column(name, None), float(value)
+            if held.get(name) != entry:
+                held[name] = entry
+                fresh.append(entry)
+        if not fresh and len(held) == before:
+            return False
+        if fresh:
+            columns, numbers = zip(*fresh, strict=True)
+            self.quantiles.observe(np.array(columns, np.int32), np.array(numbers))
+        self._write(vertex, sorted(held.values()))
+        return True
+
+    def clear(self, vertex: int) -> None:
+        """Remove all of a vertex's features."""
+        if self.has(vertex):
+            self._write(vertex, [])
+
+    def memory(self) -> int:
+        """The bytes held. The figure depends on the contents alone, so it is the same after a restore."""
+        return self._entries * _ENTRY_BYTES + self.described * _SLOT_BYTES + self._key_bytes + self.quantiles.memory()
+
+    def state(self) -> dict[str, Any]:
+        vertices, places = self._places()
+        return {
+            "keys": [key and list(key) for key in self.keys],
+            "vertices": vertices.astype(np.int32),
+            "counts": self.rows[vertices, COUNT].astype(np.int32),
+            "columns": self.columns[places],
+            "numbers": self.numbers[places],
+            "quantiles": self.quantiles.state(len(self.keys)),
+        }
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], slots: int) -> "FeatureStore":
+        """The store that gave a state, for a graph with that many vertex numbers. Raises `SnapshotError`."""
+        store, what = cls(), "the features"
+        store.grow(slots)
+        store._restore_keys(state["keys"])
+        width = len(store.keys)
+        vertices = array(state["vertices"], np.int32, (None,), what, 0, slots - 1)
+        counts = array(state["counts"], np.int32, (len(vertices),), what, 1, width).astype(np.int64)
+        store._used = store._entries = int(counts.sum())
+        store.columns = array(state["columns"], np.int32, (store._used,), what, 0, width - 1).copy()
+        store.numbers = array(state["numbers"], np.float64, (store._used,), what).copy()
+        store.ranks, store.described = np.zeros(store._used, np.float32), len(vertices)
+        store.rows[vertices, START], store.rows[vertices, COUNT] = np.cumsum(counts) - counts, counts
+        holders = store.usage[:width, HOLDERS] = np.bincount(store.columns, minlength=width)
+        require(np.all(np.diff(vertices) > 0) and (holders > 0).tolist() == [bool(key) for key in store.keys], what)
+        owners = np.repeat(vertices.astype(np.int64), counts) * width
+        require(np.all(np.diff(owners + store.columns) > 0), what)
+        names = np.zeros(width, np.int64)
+        for known in store._index.values():
+            names[list(known.values())] = next(iter(known.values()))
+        require(np.all(np.diff(np.sort(owners + names[store.columns])) > 0), what)
+        store.quantiles.restore(state["quantiles"], width)
+        return store
+
+    def _restore_keys(self, keys: list[Any]) -> None:
+        self.keys, self.usage = [None] * len(keys), np.zeros((len(keys), 2), np.int32)
+        for column, key in enumerate(keys):
+            if key is None:
+                self._free.append(column)
+                continue
+            name, category = key
+            sound = isinstance(name, str) and isinstance(category, str | None)
+            require(sound and category not in self._index.get(name, ()), "the features' names")
+            self._name(column, name, category)
+
+    def _stretch(self, vertex: int) -> slice:
+        start, count, _ = self.rows[vertex].tolist() if 0 <= vertex < len(self.rows) else (0, 0, 0)
+        return slice(start, start + count)
+
+    def _column(self, name: str, category: str | None) -> int:
+        """The number of a column, which is added if it is new."""
+        known = self._index.get(name, {})
+        if category in known:
+            return known[category]
+        if category not in (None, OTHER) and (len(known) >= CATEGORIES_OF_A_NAME or self._categories >= CATEGORIES):
+            return self._column(name, OTHER)
+        column = heapq.heappop(self._free) if self._free else len(self.keys)
+        if column == len(self.keys):
+            self.keys.append(None)
+            self.usage = grown(self.usage, len(self.keys))
+            self.quantiles.grow(len(self.keys))
+        self._name(column, name, category)
+        return column
+
+    def _name(self, column: int, name: str, category: str | None) -> None:
+        self.keys[column], self.usage[column, IS_CATEGORY] = (name, category), category is not None
+        self._index.setdefault(name, {})[category] = column
+        self._categories += category is not None
+        self._key_bytes += _bytes_of(name, category)
+
+    def _drop(self, column: int) -> None:
+        name, category = self.keys[column]  # type: ignore[misc]
+        del self._index[name][category]
+        if not self._index[name]:
+            del self._index[name]
+        self.keys[column] = None
+        self._categories -= category is not None
+        self._key_bytes -= _bytes_of(name, category)
+        self.quantiles.drop(column)
+        heapq.heappush(self._free, column)
+
+    def _write(self, vertex: int, entries: list[tuple[int, float]]) -> None:
+        """Replace a vertex's entries. A stretch that grows moves to the end of the arrays."""
+        stretch, count = self._stretch(vertex), len(entries)
+        start, old = stretch.start, self.columns[stretch].copy()
+        if count > len(old):
+            if self._used + count > len(self.columns):
+                self._repack(count)
+            start, self._used = self._used, self._used + count
+        self.rows[vertex] = start, count, 0
+        if count:
+            stretch = slice(start, start + count)
+            self.columns[stretch], self.numbers[stretch] = zip(*entries, strict=True)
+            self.usage[self.columns[stretch], HOLDERS] += 1
+        if len(old):
+            self.usage[old, HOLDERS] -= 1
+            for column in old[self.usage[old, HOLDERS] == 0].tolist():
+                self._drop(column)
+        self.previous = old
+        self._entries += count - len(old)
+        self.described += bool(count) - bool(len(old))
+
+    def _places(self) -> tuple[Ints, Ints]:
+        """The vertices that have features, and where their entries lie, in order."""
+        vertices = np.flatnonzero(self.rows[:, COUNT])
+        counts = self.rows[vertices, COUNT]
+        return vertices, np.repeat(self.rows[vertices, START] - counts.cumsum() + counts, counts) + np.arange(
+            self._entries
+        )
+
+    def _repack(self, extra: int) -> None:
+        """Close the gaps, and leave as much room again at the end."""
+        vertices, places = self._places()
+        size = 2 * (len(places) + extra) + len(self.rows) // 16  # pages that are never written take no memory
+        self.columns, self.numbers = grown(self.columns[places], size), grown(self.numbers[places], size)
+        self.ranks, self._used = np.zeros(len(self.columns), np.float32), len(places)
+        counts = self.rows[vertices, COUNT]
+        self.rows[vertices, START], self.rows[vertices, RANKED_AT] = counts.cumsum() - counts, 0
+
+
+def _bytes_of(name: str, category: str | None) -> int:
+    """What a column takes, with its text."""
+    return sum((1 if text.isascii() else 4) * len(text) for text in (name, category or "")) + _COLUMN_BYTES

@@ -1,0 +1,136 @@
+"""Where a value stands among those that its feature has had, so that units and outliers do not matter."""
+
+from typing import Any
+
+import numpy as np
+
+from stream_app.graph.arrays import Floats, Ints, grown, kernel
+from stream_app.graph.draws import scrambled
+from stream_app.stored import array, require
+
+MOST_RANKED = 2048  # quantities; of any further ones, only the presence counts
+KNOTS = 64
+WRITES, SKETCH = 0, 1
+_SAMPLE, SORTED = 0, 1
+
+
+class Quantiles:
+    """A uniform sample of the values of each column that has had two different ones.
+
+    `columns[c]` holds how many values c has had, and 1 + the number of its sketch, or 0. A sketch is the sample and a
+    sorted copy, which is renewed ever more rarely. `epoch` moves whenever one is.
+    """
+
+    def __init__(self) -> None:
+        self.columns: Ints = np.zeros((0, 2), np.int64)
+        self.sketches: Floats = np.zeros((0, 2, KNOTS))
+        self.epoch = 1
+        self._firsts: Floats = np.zeros(0)
+        self._owners: Ints = np.full(MOST_RANKED, -1, np.int32)
+        self._used = 0
+
+    def grow(self, columns: int) -> None:
+        self.columns, self._firsts = grown(self.columns, columns), grown(self._firsts, columns)
+
+    def observe(self, columns: Ints, values: Floats) -> None:
+        """Take in a value for each of some columns."""
+        self.sketches = grown(self.sketches, min(MOST_RANKED, self._used + len(columns)))
+        added, renewed = _observe(self.columns, self._firsts, self.sketches, self._owners, self._used, columns, values)
+        self._used += added
+        self.epoch += renewed
+
+    def drop(self, column: int) -> None:
+        """Forget a column that no vertex holds."""
+        if sketch := self.columns.item(column, SKETCH):
+            self._owners[sketch - 1] = -1
+            self._used -= 1
+        self.columns[column] = self._firsts[column] = 0
+
+    def memory(self, more: int = 0) -> int:
+        """The bytes held, if so many more columns had sketches."""
+        return self._owners.nbytes + min(MOST_RANKED, self._used + more) * 2 * KNOTS * 8
+
+    def state(self, columns: int) -> dict[str, Any]:
+        ranked = np.flatnonzero(self.columns[:, SKETCH])
+        return {
+            "writes": self.columns[:columns, WRITES].copy(),
+            "firsts": self._firsts[:columns],
+            "ranked": ranked,
+            "sketches": self.sketches[self.columns[ranked, SKETCH] - 1],
+        }
+
+    def restore(self, state: dict[str, Any], columns: int) -> None:
+        what = "the features' quantiles"
+        self.grow(columns)
+        self.columns[:columns, WRITES] = array(state["writes"], np.int64, (columns,), what, 0, 2**60)
+        self._firsts[:columns] = array(state["firsts"], np.float64, (columns,), what)
+        ranked = array(state["ranked"], np.int64, (None,), what, 0, columns - 1)
+        self._used = len(ranked)
+        require(self._used <= MOST_RANKED and np.all(np.diff(ranked) > 0), what)
+        self.sketches = array(state["sketches"], np.float64, (self._used, 2, KNOTS), what).copy()
+        require(np.all(self.sketches[:, SORTED, 1:] >= self.sketches[:, SORTED, :-1]), what)
+        self.columns[ranked, SKETCH], self._owners[: self._used] = np.arange(self._used) + 1, ranked
+
+
+@kernel
+def rank(knots: Floats, value: float) -> float:
+    """From -1 at the lowest knot to 1 at the highest, and on towards -2 and 2. Equal knots share their middle rank."""
+    below, step = 0, KNOTS // 2
+    while step:
+        below += step * (knots[below + step - 1] < value)
+        step //= 2
+    below += knots[below] < value
+    above = below
+    while above < KNOTS and knots[above] == value:
+        above += 1
+    if above > below:
+        return (below + above - 1) / (KNOTS - 1) - 1
+    # Halves are subtracted, since a difference of whole values could overflow.
+    if below in (0, KNOTS):
+        beyond = abs(value / 2 - knots[KNOTS - 1 if below else 0] / 2) + 5e-324
+        return (1 if below else -1) * (1 + 1 / (1 + (knots[KNOTS - 1] / 2 - knots[0] / 2) / beyond))
+    share = (value / 2 - knots[below - 1] / 2) / (knots[below] / 2 - knots[below - 1] / 2 + 5e-324)
+    return 2 * (below - 1 + share) / (KNOTS - 1) - 1
+
+
+@kernel
+def _observe(
+    table: Ints, firsts: Floats, sketches: Floats, owners: Ints, used: int, columns: Ints, values: Floats
+) -> tuple[int, bool]:
+    """Reservoir sampling. Return how many sketches were begun, and whether a sorted copy was renewed."""
+    added, renewed = 0, False
+    for k in range(len(columns)):
+        column, value = columns[k], values[k]
+        writes, sketch = table[column, WRITES], table[column, SKETCH] - 1
+        table[column, WRITES] += 1
+        if writes == 0:
+            firsts[column] = value
+        begins = sketch < 0 and value != firsts[column] and used + added < MOST_RANKED
+        if begins:
+            sketch, added = 0, added + 1
+            while owners[sketch] >= 0:
+                sketch += 1
+            owners[sketch], table[column, SKETCH] = column, sketch + 1
+            for place in range(KNOTS):
+                sketches[sketch, _SAMPLE, place] = firsts[column]
+        if sketch >= 0:
+            place = writes if writes < KNOTS else scrambled(writes) % (writes + 1)
+            if place < KNOTS:
+                sketches[sketch, _SAMPLE, place] = value
+            if begins or writes < KNOTS or writes & (writes - 1) == 0:
+                _sort(sketches[sketch, _SAMPLE], min(KNOTS, writes + 1), sketches[sketch, SORTED])
+                renewed = True
+    return added, renewed
+
+
+@kernel
+def _sort(sample: Floats, count: int, knots: Floats) -> None:
+    """Sort the first values of a sample into the knots, and spread them over all."""
+    for k in range(count):
+        place = k
+        while place and knots[place - 1] > sample[k]:
+            knots[place] = knots[place - 1]
+            place -= 1
+        knots[place] = sample[k]
+    for place in range(KNOTS - 1, -1, -1):
+        knots[place] = knots[place * count // KNOTS]
