@@ -49,10 +49,10 @@ def run(args: argparse.Namespace) -> NoReturn:
     import asyncio
 
     from stream_app.kafka.topics import DEFAULT_PARTITIONS
-    from stream_app.kafka.worker.agents import Settings
+    from stream_app.kafka.worker.agents import Options
     from stream_app.kafka.worker.run import prepare, work
 
-    cluster, settings = connection(args), Settings(defaults(args), args.checkpoint_seconds, args.session_seconds)
+    cluster, settings = connection(args), Options(defaults(args), args.checkpoint_seconds, args.session_seconds)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level="INFO" if args.verbose else "CRITICAL")
     logging.getLogger("stream_app").setLevel("INFO")
     partitions = asyncio.run(prepare(cluster, settings, args.partitions or DEFAULT_PARTITIONS))

@@ -19,7 +19,7 @@ ACKNOWLEDGE_SECONDS = 60
 _CLOSE_SECONDS = 3
 _WAITING = 2000
 
-Place = tuple[int, int]  # a record's partition and offset
+Receipt = tuple[int, int]  # a record's partition and offset
 T = TypeVar("T")
 
 
@@ -33,14 +33,14 @@ class Feed:
         self._acknowledged = 0
         self.unfinished: set[str] = set()  # graphs that have been sent some pieces of an update, and not its last
 
-    async def write(self, events: Sequence[GraphEvent]) -> list[Place]:
+    async def write(self, events: Sequence[GraphEvent]) -> list[Receipt]:
         """Send events, and return where they are once Kafka has them all."""
         for event in events:
             if isinstance(event, GraphUpdate | AbortUpdate):
                 (self.unfinished.add if is_held(event) else self.unfinished.discard)(event.graph)
-        places = await self.in_time(self._write(events))
-        self._acknowledged += len(places)
-        return places
+        receipts = await self.in_time(self._write(events))
+        self._acknowledged += len(receipts)
+        return receipts
 
     async def in_time(self, work: Awaitable[T]) -> T:
         """Put an end to the producer's patience, which by itself retries for ever."""
@@ -54,9 +54,9 @@ class Feed:
                 f"{error}\nThe first {self._acknowledged:,} records are in {self._topic}; some after them may be too"
             ) from error
 
-    async def _write(self, events: Sequence[GraphEvent]) -> list[Place]:
-        receipts = [await self._producer.send(self._topic, encode(event), event.graph.encode()) for event in events]
-        return [(stored.partition, stored.offset) for stored in await asyncio.gather(*receipts)]
+    async def _write(self, events: Sequence[GraphEvent]) -> list[Receipt]:
+        futures = [await self._producer.send(self._topic, encode(event), event.graph.encode()) for event in events]
+        return [(stored.partition, stored.offset) for stored in await asyncio.gather(*futures)]
 
 
 @asynccontextmanager

@@ -36,7 +36,7 @@ from stream_app.events import (
 )
 from stream_app.graph.edges import Load
 from stream_app.kafka.connection import BrokerError, Connection
-from stream_app.kafka.feed import Feed, Place, open_feed
+from stream_app.kafka.feed import Feed, Receipt, open_feed
 from stream_app.kafka.follow import Follower, follow
 from stream_app.kafka.pieces import is_held, pieces
 from stream_app.kafka.topics import Topics, has_worker
@@ -141,8 +141,8 @@ class _Rounds:
         self._active: dict[str, _Graph] = {}  # those in this round, by their fresh name
         self._round: list[_Sent | Rejected] = []
         self._unsent: list[GraphEvent] = []
-        self._places: list[Place] = []
-        self._refusals: dict[Place, Rejected] = {}
+        self._places: list[Receipt] = []
+        self._refusals: dict[Receipt, Rejected] = {}
 
     async def take(self, step: Event | Load | Invalid, where: str) -> None:
         match step:

@@ -5,9 +5,9 @@ import pytest
 
 from stream_app.engine import snapshot
 from stream_app.events import Defaults, DeleteGraph, Edge, GraphUpdate, Label
+from stream_app.kafka import checkpoints
+from stream_app.kafka.checkpoints import Checkpoints
 from stream_app.kafka.journal import Record, pack
-from stream_app.kafka.worker import checkpoints
-from stream_app.kafka.worker.checkpoints import Checkpoints
 
 CHAIN = GraphUpdate([Edge(str(k), str(k + 1)) for k in range(5000)])
 
@@ -29,25 +29,25 @@ class Changelog:
         return Checkpoints(0, 1, dict(self.live), self.write)
 
 
-def advance(ledger, event=None):
-    offset = ledger.progress.offset
+def advance(state, event=None):
+    offset = state.progress.offset
     event = event or (Label(str(offset), "x") if offset else CHAIN)
     [value] = pack(Record(1, Defaults(learners=["spine"]), "in", 0, [(offset, 0, 0, event)]))
-    ledger.read(offset, value)
-    while ledger.pending:
-        ledger.step()
+    state.read(offset, value)
+    while state.pending:
+        state.step()
 
 
 async def test_an_unchanged_graph_is_not_written_again_and_old_chunks_go():
     log = Changelog()
-    ledger = (writer := log.writer()).load()
+    state = (writer := log.writer()).load()
     for _ in range(20):
-        advance(ledger)
-        await writer.save(ledger)
+        advance(state)
+        await writer.save(state)
     assert (len(log.live), sum(value is not None for _, value in log.written)) == (4, 42)
-    assert snapshot.dump(log.writer().load().engine) == snapshot.dump(ledger.engine)
-    advance(ledger, DeleteGraph())
-    await writer.save(ledger)
+    assert snapshot.dump(log.writer().load().engine) == snapshot.dump(state.engine)
+    advance(state, DeleteGraph())
+    await writer.save(state)
     assert len(log.live) == 2
 
 
@@ -57,18 +57,18 @@ async def test_a_whole_checkpoint_stands_after_every_write_however_evicted_write
     log, draw, offsets = Changelog(), random.Random(seed), []
 
     def check():
-        ledger = log.writer().load()
-        offsets.append(ledger.progress.offset)
-        assert not offsets[-1] or ledger.engine.counts("default")[0].applied == offsets[-1]
+        state = log.writer().load()
+        offsets.append(state.progress.offset)
+        assert not offsets[-1] or state.engine.counts("default")[0].applied == offsets[-1]
 
     async def hold(delay):
         while len(log.written) < delay:
             await asyncio.sleep(0)
-        ledger = (writer := log.writer()).load()
+        state = (writer := log.writer()).load()
         for _ in range(3):
             for _ in range(draw.randint(1, 4)):
-                advance(ledger)
-            await writer.save(ledger)
+                advance(state)
+            await writer.save(state)
 
     log.after_each = check
     await asyncio.gather(hold(0), hold(draw.randrange(10)), hold(draw.randrange(20)))

@@ -21,7 +21,7 @@ def test_the_code_that_calls_the_driver_is_as_it_was_read(module):
 
 async def test_the_private_names_exist():
     app = App("group", {}, None, None)
-    assert app.taps._active_partitions == set()
+    assert app.member._active_partitions == set()
     assert app.tables.changelog_queue.qsize() == 0
     assert "self.generation" in inspect.getsource(group_coordinator.GroupCoordinator.__init__)
-    await app.taps.kafka.stop()
+    await app.member.kafka.stop()

@@ -11,8 +11,8 @@ from pathlib import Path
 from stream_app.cli.main import main
 from stream_app.engine import Engine
 from stream_app.events import Query
-from stream_app.kafka.worker import checkpoints
-from stream_app.kafka.worker.driver import TapConsumer
+from stream_app.kafka import checkpoints
+from stream_app.kafka.worker.driver import InboxConsumer
 from stream_app.kafka.worker.sender import Records, Sender
 
 TRIP = Path("trip")
@@ -38,7 +38,7 @@ def step_of(topic: str, records: Records) -> str:
 
 
 def install() -> None:
-    write, commit, apply = Sender.write, TapConsumer.commit_done, Engine.apply
+    write, commit, apply = Sender.write, InboxConsumer.commit_done, Engine.apply
 
     async def tripping_write(self: Sender, topic: str, partition: int, records: Records) -> None:
         if records:
@@ -51,7 +51,7 @@ def install() -> None:
             await write(self, topic, partition, records)
             passing(f"after-{step}")
 
-    async def tripping_commit(self: TapConsumer) -> None:
+    async def tripping_commit(self: InboxConsumer) -> None:
         passing("before-commit")
         await commit(self)
 
@@ -64,7 +64,7 @@ def install() -> None:
                 passing("applying")
         return outputs
 
-    Sender.write, TapConsumer.commit_done, Engine.apply = tripping_write, tripping_commit, tripping_apply
+    Sender.write, InboxConsumer.commit_done, Engine.apply = tripping_write, tripping_commit, tripping_apply
     checkpoints.CHUNK_BYTES = 2000  # so that every checkpoint has many
 
 

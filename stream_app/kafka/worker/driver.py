@@ -2,7 +2,7 @@
 
 Faust's own consumer drops events after a recovery, reads aborted transactions, and commits offsets whose outputs are
 not yet written. This one leaves Faust the group's assignment, the agents and the recovery of tables. It fetches on the
-event loop, hands records over in taps, and commits only what an agent says is done.
+event loop, hands records over in inboxes, and commits only what an agent says is done.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from faust.transport.consumer import Consumer
 from faust.types import TP, ConsumerMessage
 from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
-from stream_app.kafka.worker.tap import Tap
+from stream_app.kafka.worker.inbox import Inbox
 
 _NO_GENERATION = -1
 _NEVER = 7 * 24 * 3600  # seconds
@@ -26,7 +26,7 @@ _CHUNKS_AHEAD = 8
 
 log = logging.getLogger(__name__)
 
-OnReady = Callable[[list[Tap], bool], None]
+OnReady = Callable[[list[Inbox], bool], None]
 
 
 class _Boot(BootStrategy):
@@ -34,8 +34,8 @@ class _Boot(BootStrategy):
 
 
 class App(faust.App):
-    """`on_ready` gets the taps once the tables are recovered, and whether no other worker can have had them since the
-    last time. `on_failure` gets any error that would stop a part of the app.
+    """`on_ready` gets the inboxes once the tables are recovered, and whether no other worker can have had them since
+    the last time. `on_failure` gets any error that would stop a part of the app.
     """
 
     BootStrategy = _Boot
@@ -58,11 +58,11 @@ class App(faust.App):
             loop=asyncio.get_running_loop(),
         )
         self.options, self.on_ready, self.on_failure = options, on_ready, on_failure
-        self.transport.Consumer = TapConsumer  # type: ignore[misc]
+        self.transport.Consumer = InboxConsumer  # type: ignore[misc]
 
     @property
-    def taps(self) -> "TapConsumer":
-        assert isinstance(self.consumer, TapConsumer)
+    def member(self) -> "InboxConsumer":
+        assert isinstance(self.consumer, InboxConsumer)
         return self.consumer
 
     def raw_topic(self, *names: str) -> faust.TopicT:
@@ -76,7 +76,7 @@ class App(faust.App):
 
     def on_rebalance_end(self) -> None:
         super().on_rebalance_end()
-        self.taps.open()
+        self.member.open()
 
     async def on_first_start(self) -> None:
         """Make no data directory: nothing is kept on disk."""
@@ -94,7 +94,7 @@ class _LastingChannel(faust.Channel[Any]):
 
 
 class _Listener(ConsumerRebalanceListener):
-    def __init__(self, consumer: "TapConsumer") -> None:
+    def __init__(self, consumer: "InboxConsumer") -> None:
         self._consumer = consumer
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
@@ -111,7 +111,7 @@ class _Listener(ConsumerRebalanceListener):
         await consumer.on_partitions_assigned(consumer.assignment(), generation)
 
 
-class TapConsumer(Consumer):
+class InboxConsumer(Consumer):
     """The worker's member of the consumer group."""
 
     app: App
@@ -127,10 +127,10 @@ class TapConsumer(Consumer):
             auto_offset_reset="earliest",
             isolation_level="read_committed",
             fetch_max_wait_ms=100,
-            max_poll_interval_ms=_NEVER * 1000,  # while every tap is full, nothing is fetched
+            max_poll_interval_ms=_NEVER * 1000,  # while every inbox is full, nothing is fetched
             metadata_max_age_ms=5000,
         )
-        self.current: dict[TopicPartition, Tap] = {}
+        self.current: dict[TopicPartition, Inbox] = {}
         self.flowing = False
         self._committed: dict[TopicPartition, int] = {}
         self._fetching: asyncio.Task[None] | None = None
@@ -144,27 +144,27 @@ class TapConsumer(Consumer):
             return
         changelogs = self.app.tables.changelog_topics
         partitions = sorted(partition for partition in self.kafka.assignment() if partition.topic not in changelogs)
-        self.current = {partition: Tap(partition, self._announce, self.kafka.seek) for partition in partitions}
+        self.current = {partition: Inbox(partition, self._announce, self.kafka.seek) for partition in partitions}
         self.flowing, self._committed = True, {}
         self.app.on_ready(list(self.current.values()), generation == self._opened + 1)
         self._opened = generation
-        self._fetch(partitions, self._fill_taps)
+        self._fetch(partitions, self._fill_inboxes)
 
     async def shut(self) -> None:
-        """Stop fetching, close the taps, and commit."""
+        """Stop fetching, close the inboxes, and commit."""
         self._fetch([], None)
         self.flowing = False
-        for tap in self.current.values():
-            tap.open = False
+        for inbox in self.current.values():
+            inbox.open = False
         await self.commit_done()
         self.current = {}
 
     async def commit_done(self) -> None:
         """Commit what the agents have finished. A commit that fails costs only repeats, which are dropped."""
         done = {
-            partition: tap.done
-            for partition, tap in self.current.items()
-            if tap.done is not None and tap.done != self._committed.get(partition)
+            partition: inbox.done
+            for partition, inbox in self.current.items()
+            if inbox.done is not None and inbox.done != self._committed.get(partition)
         }
         try:
             if done:
@@ -233,17 +233,17 @@ class TapConsumer(Consumer):
         self.kafka.resume(*partitions)
         self._fetching = self._spawn(work(partitions)) if work and partitions else None
 
-    async def _fill_taps(self, partitions: list[TopicPartition]) -> None:
-        taps = self.current
+    async def _fill_inboxes(self, partitions: list[TopicPartition]) -> None:
+        inboxes = self.current
         while True:
-            wanted = [partition for partition in partitions if not taps[partition].full]
+            wanted = [partition for partition in partitions if not inboxes[partition].full]
             if not wanted:
                 await asyncio.sleep(0.005)
                 continue
             patience = 1000 if len(wanted) == len(partitions) else 5
             fetched = await self.kafka.getmany(*wanted, timeout_ms=patience, max_records=_FETCHED)
             for partition, records in fetched.items():
-                taps[partition].add(records)
+                inboxes[partition].add(records)
 
     async def _restore_tables(self, partitions: list[TopicPartition]) -> None:
         while True:
@@ -252,12 +252,12 @@ class TapConsumer(Consumer):
             while self.app.tables.changelog_queue.qsize() > _CHUNKS_AHEAD:  # type: ignore[attr-defined]
                 await asyncio.sleep(0)
 
-    def _announce(self, tap: Tap) -> None:
-        self._spawn(self._hand_over(tap))
+    def _announce(self, inbox: Inbox) -> None:
+        self._spawn(self._hand_over(inbox))
 
-    async def _hand_over(self, tap: Tap) -> None:
-        if tap.open:
-            await self.callback(self._message(TP(*tap.partition), tap))
+    async def _hand_over(self, inbox: Inbox) -> None:
+        if inbox.open:
+            await self.callback(self._message(TP(*inbox.partition), inbox))
 
     def _message(self, partition: TP, value: Any, record: ConsumerRecord | None = None) -> ConsumerMessage:
         offset, key = (record.offset, record.key) if record else (0, None)

@@ -11,7 +11,7 @@ from typing import Any
 from stream_app.engine import Engine, warm_up
 from stream_app.kafka.connection import BrokerError, Connection
 from stream_app.kafka.topics import Topics, faults, survey, unchecked
-from stream_app.kafka.worker.agents import Agents, Settings
+from stream_app.kafka.worker.agents import Agents, Options
 from stream_app.kafka.worker.status import Status
 
 STOP_SECONDS = 20
@@ -22,7 +22,7 @@ _COMMIT_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-async def prepare(connection: Connection, settings: Settings, partitions: int) -> dict[str, int]:
+async def prepare(connection: Connection, settings: Options, partitions: int) -> dict[str, int]:
     """Check the learners and the topics, creating those that are missing. Return each topic's partition count."""
     Engine().learners_named(settings.defaults.learners)
     topics = Topics(connection.prefix)
@@ -34,7 +34,7 @@ async def prepare(connection: Connection, settings: Settings, partitions: int) -
     return {name: topic.partitions for name, topic in found.items()}
 
 
-async def work(connection: Connection, settings: Settings, partitions: dict[str, int], host: str, port: int) -> None:
+async def work(connection: Connection, settings: Options, partitions: dict[str, int], host: str, port: int) -> None:
     """Run until SIGTERM or SIGINT, or raise what went wrong. Threads and tasks stay behind, so the process must end."""
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(2 * partitions[Topics(connection.prefix).journal] + 4))
@@ -72,7 +72,7 @@ async def work(connection: Connection, settings: Settings, partitions: dict[str,
             log.warning("no checkpoint in %d s; the next worker will replay the journal from the last", STOP_SECONDS)
     finally:
         with suppress(Exception):  # leaving only saves the others from waiting for the session to time out
-            await asyncio.wait_for(agents.app.taps.kafka.stop(), _LEAVE_SECONDS)
+            await asyncio.wait_for(agents.app.member.kafka.stop(), _LEAVE_SECONDS)
 
 
 async def _start(agents: Agents) -> None:
@@ -84,11 +84,11 @@ async def _start(agents: Agents) -> None:
 async def _tick(agents: Agents) -> None:
     while True:
         await asyncio.sleep(_TICK_SECONDS)
-        agents.app.taps.check()
+        agents.app.member.check()
         agents.nudge()
 
 
 async def _commit(agents: Agents) -> None:
     while True:
         await asyncio.sleep(_COMMIT_SECONDS)
-        await agents.app.taps.commit_done()
+        await agents.app.member.commit_done()

@@ -3,29 +3,17 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from aiokafka import AIOKafkaProducer
-from aiokafka.partitioner import murmur2
 
 from stream_app.events import Mistakes, Output, Prediction, Rejected, SpineRecord, encode
+from stream_app.kafka.checkpoints import Records as Records
 from stream_app.kafka.connection import Connection
+from stream_app.kafka.journal import partition_of as partition_of
 from stream_app.kafka.topics import Topics
 
 _PATIENCE_SECONDS = 300
 _BATCH_BYTES = 512 * 1024
-
-Records = list[tuple[bytes | None, bytes | None]]  # keys and values
-
-
-def partition_of(graph: str, partitions: int) -> int:
-    """The partition that Kafka's Java client would choose for this key."""
-    return _hashed(graph) % partitions
-
-
-@lru_cache(maxsize=20_000)
-def _hashed(graph: str) -> int:
-    return murmur2(graph.encode()) & 0x7FFFFFFF
 
 
 class Sender:

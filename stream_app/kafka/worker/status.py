@@ -53,23 +53,23 @@ class Status:
             self._trouble = trouble
 
     async def _measure_lag(self) -> None:
-        consumer = self._agents.app.taps
-        taps = consumer.current
-        if not taps:
+        consumer = self._agents.app.member
+        inboxes = consumer.current
+        if not inboxes:
             self._agents.metrics.lag = {}
             await self._connection.check()
             return
-        ends = await consumer.kafka.end_offsets(list(taps))
+        ends = await consumer.kafka.end_offsets(list(inboxes))
         self._agents.metrics.lag = {
-            partition: max(0, ends[partition] - await consumer.kafka.position(partition)) + tap.waiting
-            for partition, tap in taps.items()
+            partition: max(0, ends[partition] - await consumer.kafka.position(partition)) + inbox.waiting
+            for partition, inbox in inboxes.items()
         }
 
     async def _health(self, _: web.Request) -> web.Response:
         trouble = self._trouble
-        if not self._agents.app.taps.flowing:
+        if not self._agents.app.member.flowing:
             trouble = trouble or "joining the group, or reading the changelog"
-        elif not all(lane.ledger for lane in self._agents.lanes.values()):
+        elif not all(applier.state for applier in self._agents.appliers.values()):
             trouble = trouble or "loading saved state"
         return web.Response(text=f"{trouble or 'ok'}\n", status=503 if trouble else 200)
 
