@@ -1,7 +1,7 @@
 """A graph with its labels and its spine: all that a learner reads."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from stream_app.graph.adjacency import ADDED, UNCHANGED, Adjacency
 from stream_app.graph.arrays import Floats, Ints, grown
 from stream_app.graph.edges import Dataset, EdgeList
 from stream_app.graph.spine import Spine
+
+if TYPE_CHECKING:
+    from stream_app.graph.features import FeatureStore
 
 
 class LabelledGraph:
@@ -31,6 +34,8 @@ class LabelledGraph:
         self.labels: Ints = np.zeros(0, np.int32)
         self.adjacency = Adjacency()
         self.spine = Spine()
+        self.labelled_count = 0
+        self.features: FeatureStore | None = None
         self.version = 0
         self.settings = Settings()
         self.now: float | None = None
@@ -89,12 +94,14 @@ class LabelledGraph:
         self.labels[vertex] = label
         self._labelled_at[vertex] = self.version
         self.class_sizes[label] += 1
+        self.labelled_count += 1
         self.spine.mark(vertex, True)
 
     def clear_label(self, vertex: int) -> None:
         """Take the label off a vertex that has one."""
         self.version += 1
         self.class_sizes[self.labels[vertex]] -= 1
+        self.labelled_count -= 1
         self.labels[vertex] = -1
         self.spine.mark(vertex, False)
 
@@ -188,6 +195,7 @@ class LabelledGraph:
             self.class_of(label)
         self.labels[known["vertices"]], self._labelled_at[known["vertices"]] = known["labels"], known["at"]
         self.class_sizes = np.bincount(known["labels"], minlength=len(self.classes))
+        self.labelled_count = len(known["labels"])
         self.spine.restore(state["spine"], self.labels)
         self.version = known["version"]
 
