@@ -5,6 +5,7 @@ Needs Java 17 or later, and Maven until the jars are cached. Imports only the st
 
 import base64
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -13,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -45,7 +46,6 @@ _JAVA_FLAGS = (
 )
 _ONE_SMALL_NODE = {
     "process.roles": "broker,controller",
-    "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
     "offsets.topic.num.partitions": 1,
@@ -93,10 +93,17 @@ class Broker:
     `address` takes plain connections, with every right. `settings` adds to the broker's configuration. With `secure`,
     `addresses` also has SSL, SASL_PLAINTEXT and SASL_SSL listeners. There, `certificate` (with `key`) stands for both
     server and client, and USER logs in with `password` by PLAIN or SCRAM and has only the rights that ACLs give it.
+    OAUTHBEARER takes any unsigned JWT that has not expired, and ends a connection when its token does.
     """
 
     def __init__(
-        self, directory: Path, *, port: int = 0, secure: bool = False, settings: Mapping[str, object] | None = None
+        self,
+        directory: Path,
+        *,
+        port: int = 0,
+        secure: bool = False,
+        settings: Mapping[str, object] | None = None,
+        spare: Iterator[int] | None = None,
     ) -> None:
         self.directory = Path(directory).resolve()
         self.log = self.directory / "broker.log"
@@ -106,12 +113,14 @@ class Broker:
         self.password = secrets.token_hex(12)
         self.process: subprocess.Popen[bytes] | None = None
         names = ["PLAINTEXT", "CONTROLLER", *(["SSL", "SASL_PLAINTEXT", "SASL_SSL"] if secure else [])]
-        ports = dict(zip(names, free_ports(len(names)), strict=True))
+        ports = dict(zip(names, spare or free_ports(len(names)), strict=False))
         self.port = ports["PLAINTEXT"] = port or ports["PLAINTEXT"]
         self.addresses = {name: f"127.0.0.1:{number}" for name, number in ports.items()}
         self.address = self.addresses["PLAINTEXT"]
         self._secure = secure
         self._settings = dict(settings or {})
+        self._node, self._quorum = 1, {1: self}
+        self._cluster = self._stored_cluster() or base64.urlsafe_b64encode(secrets.token_bytes(16)).decode().rstrip("=")
 
     def __enter__(self) -> Self:
         return self.start()
@@ -121,16 +130,31 @@ class Broker:
 
     def start(self, timeout: float = 180) -> Self:
         """Start the broker and wait until it answers."""
-        java = [_program("java", "Kafka needs Java 17 or later"), *_JAVA_FLAGS, "-cp", f"{jars()}/*"]
-        self._prepare(java)
+        self.prepare()
+        self.launch()
+        return self.wait(timeout)
+
+    def join(self, quorum: dict[int, "Broker"], node: int) -> None:
+        """Be one of several nodes. They share the first one's password and certificate."""
+        self._quorum, self._node, first = quorum, node, quorum[1]
+        self._cluster, self.password, self.certificate, self.key = (
+            first._cluster,
+            first.password,
+            first.certificate,
+            first.key,
+        )
+
+    def launch(self) -> None:
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                [*java, "kafka.Kafka", self.configuration],
+                [*_java(), "kafka.Kafka", self.configuration],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
+
+    def wait(self, timeout: float = 180) -> Self:
         deadline = time.monotonic() + timeout
         try:
             while not self._answers():
@@ -167,7 +191,12 @@ class Broker:
         except OSError:
             return False
 
-    def _prepare(self, java: list[str]) -> None:
+    def _stored_cluster(self) -> str | None:
+        stored = self.directory / "data" / "meta.properties"
+        return re.search(r"cluster.id=(.*)", stored.read_text())[1] if stored.exists() else None
+
+    def prepare(self) -> None:
+        """Write the configuration, and format the data folder if it is new."""
         self.directory.mkdir(parents=True, exist_ok=True, mode=0o700)
         listeners = {name: f"{name}://{address}" for name, address in self.addresses.items()}
         protocols = {name: name for name in listeners} | {"CONTROLLER": "PLAINTEXT"}
@@ -177,20 +206,26 @@ class Broker:
             "listeners": ",".join(listeners.values()),
             "advertised.listeners": ",".join(listeners.values()),
             "listener.security.protocol.map": ",".join(f"{name}:{protocol}" for name, protocol in protocols.items()),
-            "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
+            "controller.quorum.voters": ",".join(f"{k}@{b.addresses['CONTROLLER']}" for k, b in self._quorum.items()),
+            "node.id": self._node,
             **(self._security() if self._secure else {}),
             **self._settings,
         }
         self.configuration.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        if not (self.directory / "data" / "meta.properties").exists():
-            cluster = base64.urlsafe_b64encode(secrets.token_bytes(16)).decode().rstrip("=")
-            command = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", str(self.configuration)]
+        if not self._stored_cluster():
+            command = [
+                "kafka.tools.StorageTool",
+                "format",
+                f"--cluster-id={self._cluster}",
+                "-c",
+                str(self.configuration),
+            ]
             if self._secure:
                 command += [f"--add-scram=SCRAM-SHA-{n}=[name={USER},password={self.password}]" for n in (256, 512)]
-            _run("Kafka could not prepare its folder (it needs Java 17 or later)", *java, *command)
+            _run("Kafka could not prepare its folder (it needs Java 17 or later)", *_java(), *command)
 
     def _security(self) -> dict[str, object]:
-        keystore = self.directory / "keystore.pem"
+        keystore = self.key.with_name("keystore.pem")
         if not keystore.exists():
             _run(
                 "OpenSSL could not make a certificate",
@@ -204,6 +239,7 @@ class Broker:
             "plain": f'{package}.plain.PlainLoginModule required user_{USER}="{self.password}";',
             "scram-sha-256": f"{package}.scram.ScramLoginModule required;",
             "scram-sha-512": f"{package}.scram.ScramLoginModule required;",
+            "oauthbearer": f"{package}.oauthbearer.OAuthBearerLoginModule required;",
         }
         return {
             "ssl.keystore.type": "PEM",
@@ -215,12 +251,17 @@ class Broker:
             "sasl.enabled.mechanisms": ",".join(logins).upper(),
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "super.users": "User:ANONYMOUS",
+            "connections.max.reauth.ms": 24 * 3_600_000,  # any limit makes a session end with its token
             **{
                 f"listener.name.{listener}.{mechanism}.sasl.jaas.config": login
                 for listener in ("sasl_plaintext", "sasl_ssl")
                 for mechanism, login in logins.items()
             },
         }
+
+
+def _java() -> list[str]:
+    return [_program("java", "Kafka needs Java 17 or later"), *_JAVA_FLAGS, "-cp", f"{jars()}/*"]
 
 
 def _program(name: str, why: str) -> str:

@@ -86,6 +86,7 @@ def rights(topics: Topics) -> list[Right]:
         Right("send", ("Write",), (topics.events,)),
         Right("watch", ("Read",), topics.outputs),
         Right("watch, for alerts", ("Read",), (topics.alerts,)),
+        Right("watch and serve, to see workers", ("Describe",), group),
         Right("replay --broker", ("Write",), (topics.events,)),
         Right("replay --broker", ("Read",), topics.outputs),
         Right("replay --broker", ("Describe",), group),
