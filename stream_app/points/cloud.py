@@ -8,6 +8,7 @@ from stream_app.errors import InputError, brief
 from stream_app.graph.arrays import Floats, Ints
 
 LARGEST = 1e150  # the square of a distance must stay finite
+RADIUS_SLACK = 1e-9  # 0.4 - 0.3 is a little over 0.1 in binary, and is still within a radius of 0.1
 
 
 @dataclass(frozen=True)

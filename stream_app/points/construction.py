@@ -14,12 +14,11 @@ from scipy import sparse
 from stream_app.errors import InputError, brief
 from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.edges import EdgeList
-from stream_app.points.cloud import Points
+from stream_app.points.cloud import RADIUS_SLACK, Points
 from stream_app.points.search import Space
 
 MOST_BUILT_EDGES = 50_000_000
 LINKS = ("union", "mutual", "directed")
-RADIUS_SLACK = 1e-9  # 0.4 - 0.3 is a little over 0.1 in binary, and is still within a radius of 0.1
 UNDERFLOW = -math.log(np.finfo(float).tiny)
 
 
