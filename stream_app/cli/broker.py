@@ -59,6 +59,18 @@ def connection(args: argparse.Namespace) -> "Connection":
     return Connection(broker, args.prefix, _tls(args), *_login(args))
 
 
+def trusting(certificates: str | None, flag: str) -> ssl.SSLContext:
+    """A TLS context that trusts a file of certificates, or the system's."""
+    try:
+        return ssl.create_default_context(cafile=certificates)
+    except OSError as error:
+        raise InputError(f"{flag} {certificates}: cannot read PEM certificates from it ({error.strerror})") from error
+
+
+def secret_in(path: str) -> str:
+    return Path(path).read_text("utf-8-sig", "replace").rstrip("\r\n")
+
+
 def _address(text: str) -> str:
     if "@" in text:
         raise InputError(f"--broker takes no login; use --sasl-username and {PASSWORD}")
@@ -76,10 +88,7 @@ def _tls(args: argparse.Namespace) -> ssl.SSLContext | None:
         return None
     if args.tls_key and not args.tls_cert:
         raise InputError("--tls-key needs --tls-cert")
-    try:
-        context = ssl.create_default_context(cafile=args.tls_ca)
-    except OSError as error:
-        raise InputError(f"--tls-ca {args.tls_ca}: cannot read PEM certificates from it ({error.strerror})") from error
+    context = trusting(args.tls_ca, "--tls-ca")
     try:
         if args.tls_cert:
             context.load_cert_chain(args.tls_cert, args.tls_key, os.environ.get(KEY_PASSWORD, ""))
@@ -96,7 +105,7 @@ def _login(args: argparse.Namespace) -> tuple[str | None, str | None, str | None
         raise InputError(f"a password in a flag shows in the process list; set {PASSWORD} or pass --sasl-password-file")
     password = os.environ.get(PASSWORD)
     if args.sasl_password_file:
-        password = Path(args.sasl_password_file).read_text("utf-8-sig", "replace").rstrip("\r\n")
+        password = secret_in(args.sasl_password_file)
     if not (args.sasl_username or args.sasl_mechanism or password):
         return None, None, None
     mechanism = (args.sasl_mechanism or "PLAIN").upper()

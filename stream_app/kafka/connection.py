@@ -16,7 +16,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 from stream_app.errors import SpinestreamError, brief
 
 CHECK_SECONDS = 5
-_REFUSALS = (
+REFUSALS = (
     errors.TopicAuthorizationFailedError,
     errors.GroupAuthorizationFailedError,
     errors.ClusterAuthorizationFailedError,
@@ -60,7 +60,7 @@ class Connection:
         """Turn a client's failure into a `BrokerError`."""
         try:
             yield
-        except _REFUSALS as error:
+        except REFUSALS as error:
             raise BrokerError(
                 f"Kafka at {self.broker} refused access ({error}); `spinestream topics` lists the rights needed"
             ) from error

@@ -11,7 +11,7 @@ class Position(msgspec.Struct, frozen=True, array_like=True):
     """`graph` has taken a partition's records before the offset `until`.
 
     `stamp` is the timestamp of the record just before that, if it was read, and `latest` the highest of all. `epoch`
-    counts the times that the topic was found created again, and `former` is the `until` and `latest` of the last epoch.
+    counts the times that the topic was found created again, and `former` is the highest `until` and `latest` before.
     """
 
     graph: str
@@ -26,10 +26,11 @@ class Position(msgspec.Struct, frozen=True, array_like=True):
 
     def afresh(self, first: int) -> "Position":
         """The start of a topic that was created again."""
-        return Position(self.graph, first, epoch=self.epoch + 1, former=(self.until, self.latest))
+        former = max(self.until, self.former[0]), max(self.latest, self.former[1])
+        return Position(self.graph, first, epoch=self.epoch + 1, former=former)
 
     def had(self, offset: int, stamp: int) -> bool:
-        """Whether a record has both an offset and a timestamp of the last epoch, and so counts as taken."""
+        """Whether a record has both an offset and a timestamp of an earlier epoch, and so counts as taken."""
         return offset < self.former[0] and stamp <= self.former[1]
 
 
@@ -38,8 +39,12 @@ class Positions(msgspec.Struct):
 
     reached: dict[str, Position] = msgspec.field(default_factory=dict)
 
-    def of(self, graph: str, topic: str, partition: int) -> Position | None:
-        return self.reached.get(f"{topic}/{partition}/{graph}")
+    def of(self, graph: str) -> dict[tuple[str, int], Position]:
+        """A graph's position in each topic and partition."""
+        keys = {tuple(key.split("/", 2)): position for key, position in self.reached.items()}
+        return {
+            (topic, int(partition)): position for (topic, partition, name), position in keys.items() if name == graph
+        }
 
     def read(self) -> set[tuple[str, str]]:
         """Each graph that has read a topic, with that topic."""
@@ -50,8 +55,8 @@ class Positions(msgspec.Struct):
 
         A record is taken or dropped whole, so one that comes again under another mapping adds nothing.
         """
-        known = self.of(position.graph, topic, partition)
+        known = self.reached.get(key := f"{topic}/{partition}/{position.graph}")
         reached = (known.epoch, known.until) if known else (-1, 0)
         if (position.epoch, position.until) > reached:
-            self.reached[f"{topic}/{partition}/{position.graph}"] = position
+            self.reached[key] = position
         return [entry for entry in entries if (position.epoch, entry[0]) >= reached]

@@ -6,33 +6,34 @@ from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
 from stream_app.events import AbortUpdate, Defaults, Event, GraphUpdate, Invalid, Rejected, Restore, decode
-from stream_app.kafka.journal import RECORD_BYTES, Entry, Record, pack, where
+from stream_app.kafka.checkpoints import Records
+from stream_app.kafka.journal import RECORD_BYTES, Entry, Record, pack, partition_of, where
 from stream_app.kafka.topics import Topics
+from stream_app.kafka.worker.inbox import Inbox
 from stream_app.kafka.worker.metrics import Metrics
-from stream_app.kafka.worker.sender import Records, Sender, partition_of
-from stream_app.kafka.worker.tap import Tap
+from stream_app.kafka.worker.sender import Sender
 
 INPUT_BYTES = 8 << 20
 _ENTRIES = 2000  # in a journal record; a checkpoint can only fall between records
 
 
 class Ingress:
-    """What the ingress agent does with a tap. `defaults` go into the journal with the events."""
+    """What the ingress agent does with an inbox. `defaults` go into the journal with the events."""
 
     def __init__(self, topics: Topics, partitions: int, defaults: Defaults, sender: Sender, metrics: Metrics) -> None:
         self._journal, self._sender, self._metrics = topics.journal, sender, metrics
         self._defaults = [replace(defaults, scope=number) for number in range(partitions)]
         self._implied = {topics.queries: "query", topics.labels: "label", topics.graph_updates: "graph_update"}
 
-    async def serve(self, tap: Tap) -> None:
+    async def serve(self, inbox: Inbox) -> None:
         """Journal the waiting records. Their offsets may be committed only once Kafka has acknowledged that."""
-        while records := tap.take():
+        while records := inbox.take():
             journalled, rejected = self.route(records)
             await self._sender.write_all(journalled)
             if rejected:
                 await self._sender.publish(rejected)
                 self._metrics.rejected.inc(len(rejected))
-            tap.done = records[-1].offset + 1
+            inbox.done = records[-1].offset + 1
 
     def route(self, records: list[ConsumerRecord]) -> tuple[dict[tuple[str, int], Records], list[Rejected]]:
         """The journal records and the rejections that come of some records of one input partition."""
