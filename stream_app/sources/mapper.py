@@ -66,11 +66,11 @@ class Mapper:
 
     def _event(self, rule: Rule, graph: str, time: float | None) -> ClientEvent:
         kind, fields = rule
-        if kind == "label" and fields["label"].is_null:  # only so, since a missing field must not withdraw a label
-            read = _READERS | {"label": lambda _: None}
-        else:
-            read = _READERS
-        values = {name: self._get(expression, read[name]) for name, expression in fields.items()}
+        values = {
+            # Only `null` itself withdraws a label. A field that is missing must not.
+            name: None if name == "label" and expression.is_null else self._get(expression, _READERS[name])
+            for name, expression in fields.items()
+        }
         match kind:
             case "edge":
                 return GraphUpdate(add_edges=[Edge(**values)], graph=graph, time=time)

@@ -155,7 +155,8 @@ class _Table:
             raise InputError(f"{self._place(name)}: {error}") from error
 
     def _place(self, name: str) -> str:
-        return f"{self._path}{self._line(name.partition('.')[0])}, source {self._number + 1}{f', {brief(name)}' * bool(name)}"
+        source = f"{self._path}{self._line(name.partition('.')[0])}, source {self._number + 1}"
+        return f"{source}, {brief(name)}" if name else source
 
     def _line(self, key: str) -> str:
         """The line of a key, or else of the table. A TOML parser keeps no lines, so this looks in the text."""

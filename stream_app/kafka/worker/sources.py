@@ -31,7 +31,7 @@ CaughtUp = Callable[[], Awaitable[Positions]]  # returns once a journal partitio
 
 
 class Sources:
-    """`lost` gets a topic, a partition and a count of records that retention took first. `on_failure` gets any error."""
+    """`lost` gets a topic, a partition and a count of records that retention took. `on_failure` gets any error."""
 
     def __init__(
         self,
