@@ -10,10 +10,12 @@ import sys
 from typing import NoReturn
 
 from stream_app.cli.broker import add_broker_arguments, connection
+from stream_app.cli.sources import add_source_arguments, mapping
 from stream_app.cli.stream import add_learner_arguments, at_least, defaults
 from stream_app.cli.terminal import fail
 from stream_app.cli.topics import add_partitions_argument
-from stream_app.errors import SpinestreamError
+from stream_app.errors import InputError, SpinestreamError
+from stream_app.events import REVISION, Defaults
 
 EXAMPLE = "spinestream worker --broker 127.0.0.1:9092 --learner auto --learner spine"
 
@@ -40,8 +42,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="others take over from a worker that is silent for so long (default: 10)",
     )
+    parser.add_argument(
+        "--memory-mb",
+        type=at_least(1),
+        metavar="N",
+        help="for all of a worker's graphs together; each journal partition gets an equal share (default: no limit)",
+    )
+    parser.add_argument(
+        "--stop-on-loss", action="store_true", help="exit, and not just warn, if input was deleted before it was read"
+    )
+    parser.add_argument(
+        "--revision",
+        type=at_least(1, REVISION),
+        default=REVISION,
+        metavar="N",
+        help="with 1, answer as release 0.1.0 and store only what it reads, for a rolling upgrade",
+    )
     parser.add_argument("--verbose", action="store_true", help="log what Faust and the Kafka client do too")
     add_learner_arguments(parser)
+    add_source_arguments(parser)
     add_broker_arguments(parser)
 
 
@@ -52,14 +71,17 @@ def run(args: argparse.Namespace) -> NoReturn:
     from stream_app.kafka.worker.agents import Options
     from stream_app.kafka.worker.run import prepare, work
 
-    cluster, settings = connection(args), Options(defaults(args), args.checkpoint_seconds, args.session_seconds)
+    cluster = connection(args)
+    options = Options(
+        _defaults(args), args.checkpoint_seconds, args.session_seconds, args.stop_on_loss, args.memory_mb, mapping(args)
+    )
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level="INFO" if args.verbose else "CRITICAL")
     logging.getLogger("stream_app").setLevel("INFO")
-    partitions = asyncio.run(prepare(cluster, settings, args.partitions or DEFAULT_PARTITIONS))
+    partitions = asyncio.run(prepare(cluster, options, args.partitions or DEFAULT_PARTITIONS))
     status = 0
     try:
         # Not uvloop: it raises RuntimeError on a write to a lost broker, and that ends aiokafka's background tasks.
-        asyncio.new_event_loop().run_until_complete(work(cluster, settings, partitions, args.host, args.port))
+        asyncio.new_event_loop().run_until_complete(work(cluster, options, partitions, args.host, args.port))
     except SpinestreamError as error:
         status = fail(str(error))
     except Exception:
@@ -67,3 +89,13 @@ def run(args: argparse.Namespace) -> NoReturn:
         status = 1
     sys.stderr.flush()
     os._exit(status)  # a thread may be in the middle of a long solve, whose result nobody needs now
+
+
+def _defaults(args: argparse.Namespace) -> Defaults:
+    from stream_app.kafka.released import released_defaults
+
+    if args.revision == REVISION:
+        return defaults(args)
+    if args.memory_mb or args.sources or not (released := released_defaults(defaults(args))):
+        raise InputError("--revision 1 goes only with the flags and the learners that release 0.1.0 has")
+    return released

@@ -24,6 +24,7 @@ from stream_app.errors import SnapshotError
 from stream_app.kafka.journal import RECORD_BYTES
 from stream_app.kafka.partition import PartitionState
 from stream_app.kafka.progress import Progress, check_partitions
+from stream_app.kafka.writer import Records as Records
 from stream_app.stored import Format
 
 CHUNK_BYTES = RECORD_BYTES
@@ -31,7 +32,6 @@ _OWN_CHUNKS_FROM = 32 << 10  # bytes; a section this large is written again only
 _KEY = re.compile(rb"([0-9]+)/[0-9a-f]+/([0-9]+|head)")
 
 Table = MutableMapping[bytes, bytes]
-Records = list[tuple[bytes | None, bytes | None]]  # keys and values
 
 
 def _from_1(contents: dict[str, Any]) -> dict[str, Any]:

@@ -28,6 +28,8 @@ _LABELS_BETWEEN_COUNTS = 200  # plus ten for each class, since the counts grow w
 _LEFT_OUT_KEPT = 10_000
 _REFUSED = "the worker failed on this event twice, and left it out; its log has the details"
 
+Test = Callable[[Event], bool]
+
 
 class EngineFailure(Exception):
     """The engine raised an error of its own at an event, so its state can no longer be trusted."""
@@ -45,7 +47,7 @@ class PartitionState:
         self.pending: deque[tuple[Event, tuple[str, int], int, int]] = deque()  # with its source, offset and index
         self.changed: set[str] = set()  # graphs, since the last checkpoint
         self.uncounted: Counter[str] = Counter()  # each graph's labels since its counts were given out
-        self.seconds: defaultdict[str, float] = defaultdict(float)  # that each graph took, until someone clears them
+        self.seconds: defaultdict[str, float] = defaultdict(float)  # that each graph has taken here
         self.overruled = False  # the journal refuses an event that was applied here; the checkpoint knows better
         self._defaults = engine.defaults
 
@@ -75,30 +77,30 @@ class PartitionState:
 
     def gap(self, found: int) -> str:
         """The message for a journal that does not go on where the state stops."""
-        cause = "retention or an operator removed records" if found > self.progress.offset else "it was created again"
-        return (
-            f"journal partition {self.number} goes on at offset {found:,}, but the saved state needs offset "
-            f"{self.progress.offset:,}: {cause}. Restore the topic, or start afresh with a new --prefix"
-        )
+        return gap(self.number, self.progress.offset, found)
 
-    def next_is(self, test: Callable[[Event], bool]) -> bool:
+    def next_is(self, test: Test) -> bool:
         """Ask the engine something about the next pending event. A question on which it fails has the answer no."""
         try:
             return test(self.pending[0][0])
         except Exception:
             return False  # applying the event will tell, and is guarded
 
-    def advance(self, leave: Callable[[Event], bool] | None = None) -> list[Output]:
-        """Apply pending events for a moment, up to the first that is to be left for later. Raises `EngineFailure`."""
+    def advance(self, leave: Test | None = None, seconds: float | None = None) -> list[Output]:
+        """Apply the next event, and more for a moment, up to one that is to be left. Raises `EngineFailure`."""
         outputs: list[Output] = []
-        pending, seconds, now = self.pending, self.seconds, perf_counter()
-        deadline = now + SLICE_SECONDS
-        while pending and now < deadline and not (leave and self.next_is(leave)):
+        pending, spent, now = self.pending, self.seconds, perf_counter()
+        deadline = now + (SLICE_SECONDS if seconds is None else seconds)
+        if len(spent) > 2 * len(self.engine.graphs) + 100:
+            self.seconds = spent = defaultdict(float, {name: spent[name] for name in self.engine.graphs})
+        while pending:
             event, start = pending[0][0], now
             outputs += self.step()
             now = perf_counter()
             if type(event) is not Defaults:
-                seconds[event.graph] += now - start  # type: ignore[union-attr]
+                spent[event.graph] += now - start  # type: ignore[union-attr]
+            if now >= deadline or (leave and pending and self.next_is(leave)):
+                break
         return outputs
 
     def step(self) -> list[Output]:
@@ -150,6 +152,15 @@ class PartitionState:
             self.progress.refused.append(origin)
         else:
             self.overruled = True
+
+
+def gap(number: int, wanted: int, found: int) -> str:
+    """The message for a journal partition that lacks the offset which a state needs next."""
+    cause = "retention or an operator removed records" if found > wanted else "it was created again"
+    return (
+        f"journal partition {number} goes on at offset {found:,}, but the saved state needs offset {wanted:,}: "
+        f"{cause}. Restore the topic, or start afresh with a new --prefix"
+    )
 
 
 def names(origin: Origin, event: Event, source: tuple[str, int], offset: int, index: int) -> bool:

@@ -15,8 +15,8 @@ from faults.tripwire import POISON
 from local_worker import until
 from stream_app.events import Label, Query, Report, encode
 from stream_app.graph.edges import Load
+from stream_app.kafka.journal import partition_of
 from stream_app.kafka.pieces import pieces
-from stream_app.kafka.worker.sender import partition_of
 
 GRAPH = [
     {"type": "graph_update", "add_edges": [["a", "b"], ["b", "c"]]},
@@ -157,7 +157,7 @@ def test_road_newyork_half_labelled_survives_a_kill(start_worker, other_client, 
 @pytest.mark.parametrize(
     ("ending", "spoil", "message"),
     [
-        (b"head", lambda value: value[:8] + b"\0\2" + value[10:], "has format 2"),
+        (b"head", lambda value: value[:8] + b"\0\3" + value[10:], "has format 3"),
         (b"/0", lambda value: value[:-5], "damaged"),
         (b"/0", lambda value: None, "chunks are missing"),
     ],

@@ -8,6 +8,7 @@ from aiokafka.consumer import group_coordinator
 from faust.tables import recovery
 from faust.transport import consumer
 
+from stream_app.kafka.connection import Connection
 from stream_app.kafka.worker.driver import App
 
 READ_AT = {recovery: "e6cada29f7af", consumer: "ea232dca6b71"}
@@ -20,7 +21,7 @@ def test_the_code_that_calls_the_driver_is_as_it_was_read(module):
 
 
 async def test_the_private_names_exist():
-    app = App("group", {}, None, None)
+    app = App(Connection("127.0.0.1:9092"), 10, None)
     assert app.member._active_partitions == set()
     assert app.tables.changelog_queue.qsize() == 0
     assert "self.generation" in inspect.getsource(group_coordinator.GroupCoordinator.__init__)

@@ -13,7 +13,7 @@ from stream_app.engine import Engine
 from stream_app.events import Query
 from stream_app.kafka import checkpoints
 from stream_app.kafka.worker.driver import InboxConsumer
-from stream_app.kafka.worker.sender import Records, Sender
+from stream_app.kafka.writer import Records, Writer
 
 TRIP = Path("trip")
 POISON = "poison"  # the engine always fails on a query about this vertex
@@ -38,9 +38,9 @@ def step_of(topic: str, records: Records) -> str:
 
 
 def install() -> None:
-    write, commit, apply = Sender.write, InboxConsumer.commit_done, Engine.apply
+    write, commit, apply = Writer.write, InboxConsumer.commit_done, Engine.apply
 
-    async def tripping_write(self: Sender, topic: str, partition: int, records: Records) -> None:
+    async def tripping_write(self: Writer, topic: str, partition: int, records: Records) -> None:
         if records:
             step, half = step_of(topic, records), len(records) // 2
             passing(f"before-{step}")
@@ -64,7 +64,7 @@ def install() -> None:
                 passing("applying")
         return outputs
 
-    Sender.write, InboxConsumer.commit_done, Engine.apply = tripping_write, tripping_commit, tripping_apply
+    Writer.write, InboxConsumer.commit_done, Engine.apply = tripping_write, tripping_commit, tripping_apply
     checkpoints.CHUNK_BYTES = 2000  # so that every checkpoint has many
 
 

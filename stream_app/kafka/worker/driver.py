@@ -8,44 +8,54 @@ event loop, hands records over in inboxes, and commits only what an agent says i
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import faust
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition, errors
+from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition, errors
 from faust.app import BootStrategy
 from faust.transport.consumer import Consumer
 from faust.types import TP, ConsumerMessage
 from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
+from stream_app.kafka import clients
+from stream_app.kafka.connection import Connection
+from stream_app.kafka.topics import Topics
 from stream_app.kafka.worker.inbox import Inbox
 
 _NO_GENERATION = -1
 _NEVER = 7 * 24 * 3600  # seconds
 _FETCHED = 2000  # records at a time
 _CHUNKS_AHEAD = 8
+_NO_KEY = b"none"  # deleting it changes no table
 
 log = logging.getLogger(__name__)
-
-OnReady = Callable[[list[Inbox], bool], None]
 
 
 class _Boot(BootStrategy):
     enable_kafka_producer = False
 
 
+class Hooks(NamedTuple):
+    """What the app tells its owner."""
+
+    # The inboxes, once the tables are recovered, and whether no other worker can have had them since the last time.
+    ready: Callable[[list[Inbox], bool], None]
+    # That a partition lacks the offset wanted, and the one at which it goes on.
+    gap: Callable[[TopicPartition, int, int], None]
+    # Any error that would stop a part of the app.
+    failure: Callable[[BaseException], None]
+
+
 class App(faust.App):
-    """`on_ready` gets the inboxes once the tables are recovered, and whether no other worker can have had them since
-    the last time. `on_failure` gets any error that would stop a part of the app.
-    """
+    """`session_seconds` is how long a silent worker keeps its partitions."""
 
     BootStrategy = _Boot
     logger = logging.getLogger("faust.app")
 
-    def __init__(
-        self, group: str, options: Mapping[str, Any], on_ready: OnReady, on_failure: Callable[[BaseException], None]
-    ) -> None:
+    def __init__(self, connection: Connection, session_seconds: float, hooks: Hooks) -> None:
+        self.names = Topics(connection.prefix)
         super().__init__(
-            group,
+            self.names.group,
             broker="kafka://unused",
             store="memory://",
             web_enabled=False,
@@ -57,7 +67,7 @@ class App(faust.App):
             broker_request_timeout=_NEVER,  # a step of recovery that times out would be taken as done
             loop=asyncio.get_running_loop(),
         )
-        self.options, self.on_ready, self.on_failure = options, on_ready, on_failure
+        self.connection, self.session_seconds, self.hooks = connection, session_seconds, hooks
         self.transport.Consumer = InboxConsumer  # type: ignore[misc]
 
     @property
@@ -82,7 +92,7 @@ class App(faust.App):
         """Make no data directory: nothing is kept on disk."""
 
     async def crash(self, reason: BaseException) -> None:
-        self.on_failure(reason)
+        self.hooks.failure(reason)
 
 
 class _LastingChannel(faust.Channel[Any]):
@@ -119,16 +129,17 @@ class InboxConsumer(Consumer):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.kafka = AIOKafkaConsumer(
-            **self.app.options,
+        session = round(self.app.session_seconds * 1000)
+        self.kafka = clients.consumer(
+            self.app.connection,
             group_id=self.app.conf.id,
             partition_assignment_strategy=[self.app.assignor],
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
+            session_timeout_ms=session,
+            heartbeat_interval_ms=min(1000, session // 4),
+            auto_offset_reset="none",  # any other would skip deleted records without a word
             isolation_level="read_committed",
             fetch_max_wait_ms=100,
             max_poll_interval_ms=_NEVER * 1000,  # while every inbox is full, nothing is fetched
-            metadata_max_age_ms=5000,
         )
         self.current: dict[TopicPartition, Inbox] = {}
         self.flowing = False
@@ -146,7 +157,7 @@ class InboxConsumer(Consumer):
         partitions = sorted(partition for partition in self.kafka.assignment() if partition.topic not in changelogs)
         self.current = {partition: Inbox(partition, self._announce, self.kafka.seek) for partition in partitions}
         self.flowing, self._committed = True, {}
-        self.app.on_ready(list(self.current.values()), generation == self._opened + 1)
+        self.app.hooks.ready(list(self.current.values()), generation == self._opened + 1)
         self._opened = generation
         self._fetch(partitions, self._fill_inboxes)
 
@@ -161,6 +172,9 @@ class InboxConsumer(Consumer):
 
     async def commit_done(self) -> None:
         """Commit what the agents have finished. A commit that fails costs only repeats, which are dropped."""
+        for partition, inbox in self.current.items():
+            if inbox.idle and partition.topic != self.app.names.journal:  # past transactions' markers too
+                inbox.done = clients.position(self.kafka, partition) or inbox.done
         done = {
             partition: inbox.done
             for partition, inbox in self.current.items()
@@ -172,13 +186,6 @@ class InboxConsumer(Consumer):
                 self._committed |= done
         except (errors.KafkaError, TimeoutError) as error:
             log.debug("offsets were not committed: %r", error)
-
-    def check(self) -> None:
-        """Raise what has stopped the client. It tells a fetch at most, and none runs in a rebalance or on a spare."""
-        if self.kafka._coordinator is not None:
-            self.kafka._coordinator.check_errors()
-            if (metadata := self.kafka._client._sync_task).done():
-                metadata.result()
 
     # What Faust asks of a consumer.
 
@@ -234,37 +241,63 @@ class InboxConsumer(Consumer):
         self._fetching = self._spawn(work(partitions)) if work and partitions else None
 
     async def _fill_inboxes(self, partitions: list[TopicPartition]) -> None:
-        inboxes = self.current
+        inboxes, journal = self.current, self.app.names.journal
         while True:
-            wanted = [partition for partition in partitions if not inboxes[partition].full]
+            wanted = [p for p in partitions if not inboxes[p].full and (p.topic != journal or inboxes[p].sought)]
             if not wanted:
                 await asyncio.sleep(0.005)
                 continue
-            patience = 1000 if len(wanted) == len(partitions) else 5
-            fetched = await self.kafka.getmany(*wanted, timeout_ms=patience, max_records=_FETCHED)
+            fetched = await self._get(wanted, 1000 if len(wanted) == len(partitions) else 5, _FETCHED)
             for partition, records in fetched.items():
                 inboxes[partition].add(records)
 
     async def _restore_tables(self, partitions: list[TopicPartition]) -> None:
+        given = {partition: clients.position(self.kafka, partition) or 0 for partition in partitions}
         while True:
-            record = await self.kafka.getone(*partitions)
-            await self.callback(self._message(TP(record.topic, record.partition), record.value, record))
+            for partition, records in (await self._get(partitions, 100, _CHUNKS_AHEAD)).items():
+                for record in records:
+                    await self.callback(self._message(partition, record.offset, record.key, record.value))
+                given[partition] = records[-1].offset + 1
+            for partition in partitions:
+                # Faust waits to be given the last offset, even if compaction has left no record there.
+                if (position := clients.position(self.kafka, partition) or 0) > given[partition]:
+                    await self.callback(self._message(partition, position - 1, _NO_KEY, None))
+                    given[partition] = position
             while self.app.tables.changelog_queue.qsize() > _CHUNKS_AHEAD:  # type: ignore[attr-defined]
                 await asyncio.sleep(0)
+
+    async def _get(
+        self, partitions: list[TopicPartition], milliseconds: int, most: int
+    ) -> dict[TopicPartition, list[ConsumerRecord]]:
+        try:
+            return await self.kafka.getmany(*partitions, timeout_ms=milliseconds, max_records=most)
+        except errors.NoOffsetForPartitionError as error:
+            await self._find_start(error.args[0], None)
+        except errors.OffsetOutOfRangeError as error:
+            for partition, wanted in error.args[0].items():
+                await self._find_start(partition, wanted)
+        return {}
+
+    async def _find_start(self, partition: TopicPartition, wanted: int | None) -> None:
+        """Go on from the first record of a partition that has no position, or that no longer has the one wanted."""
+        named = TP(*partition)
+        first, end = (await self.earliest_offsets(named))[named], (await self.highwaters(named))[named]
+        if wanted is not None and first <= wanted <= end:
+            return  # a new leader was not yet sure
+        if first != (wanted or 0) and not self._is_changelog_tp(named):
+            self.app.hooks.gap(partition, wanted or 0, first)
+        self.kafka.seek(partition, first)
 
     def _announce(self, inbox: Inbox) -> None:
         self._spawn(self._hand_over(inbox))
 
     async def _hand_over(self, inbox: Inbox) -> None:
         if inbox.open:
-            await self.callback(self._message(TP(*inbox.partition), inbox))
+            await self.callback(self._message(inbox.partition, 0, None, inbox))
 
-    def _message(self, partition: TP, value: Any, record: ConsumerRecord | None = None) -> ConsumerMessage:
-        offset, key = (record.offset, record.key) if record else (0, None)
-        generation = self.app.consumer_generation_id
-        return ConsumerMessage(
-            *partition, offset, 0, 0, [], key, value, None, 0, 0, partition, generation_id=generation
-        )
+    def _message(self, partition: TopicPartition, offset: int, key: bytes | None, value: Any) -> ConsumerMessage:
+        named, generation = TP(*partition), self.app.consumer_generation_id
+        return ConsumerMessage(*named, offset, 0, 0, [], key, value, None, 0, 0, named, generation_id=generation)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -275,7 +308,7 @@ class InboxConsumer(Consumer):
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._background.remove(task)
         if not task.cancelled() and (error := task.exception()):
-            self.app.on_failure(error)
+            self.app.hooks.failure(error)
 
     async def _offsets(
         self, ask: Callable[[list[TopicPartition]], Awaitable[dict[TopicPartition, int]]], partitions: Iterable[TP]

@@ -25,6 +25,7 @@ class Inbox:
     ) -> None:
         self.partition = partition
         self.open = True
+        self.sought = False  # whether an agent has said where to fetch from
         self.done: int | None = None  # the offset before which everything has been dealt with
         self._announce, self._seek = announce, seek
         self._records: deque[ConsumerRecord] = deque()
@@ -38,6 +39,16 @@ class Inbox:
     @property
     def waiting(self) -> int:
         return len(self._records)
+
+    @property
+    def oldest(self) -> int | None:
+        """The timestamp of the first waiting record."""
+        return self._records[0].timestamp if self._records else None
+
+    @property
+    def idle(self) -> bool:
+        """Whether all that was fetched has been dealt with."""
+        return not (self._out or self._records)
 
     def add(self, records: list[ConsumerRecord]) -> None:
         self._records += records
@@ -68,7 +79,7 @@ class Inbox:
     def seek(self, offset: int) -> None:
         """Drop what is waiting, and fetch from an offset."""
         self._records.clear()
-        self._bytes = 0
+        self._bytes, self.sought = 0, True
         if self.open:
             self._seek(self.partition, offset)
 

@@ -8,10 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+from aiokafka import errors
+
 from stream_app.engine import Engine, warm_up
 from stream_app.kafka.connection import BrokerError, Connection
 from stream_app.kafka.topics import Topics, faults, survey, unchecked
 from stream_app.kafka.worker.agents import Agents, Options
+from stream_app.kafka.worker.sources import check_sources
 from stream_app.kafka.worker.status import Status
 
 STOP_SECONDS = 20
@@ -22,19 +25,22 @@ _COMMIT_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-async def prepare(connection: Connection, settings: Options, partitions: int) -> dict[str, int]:
+async def prepare(connection: Connection, options: Options, partitions: int) -> dict[str, int]:
     """Check the learners and the topics, creating those that are missing. Return each topic's partition count."""
-    Engine().learners_named(settings.defaults.learners)
+    Engine().learners_named(options.defaults.learners)
     topics = Topics(connection.prefix)
     found = await survey(connection, topics.settings, create=True, partitions=partitions)
     if wrong := faults(topics, found):
         raise BrokerError("\n".join(wrong))
+    await check_sources(connection, options.mapping)
+    if options.defaults.revision == 1:
+        log.warning("at --revision 1 no checkpoint is written; restart without it well within the journal's retention")
     for warning in unchecked(found):
         log.warning("%s", warning)
     return {name: topic.partitions for name, topic in found.items()}
 
 
-async def work(connection: Connection, settings: Options, partitions: dict[str, int], host: str, port: int) -> None:
+async def work(connection: Connection, options: Options, partitions: dict[str, int], host: str, port: int) -> None:
     """Run until SIGTERM or SIGINT, or raise what went wrong. Threads and tasks stay behind, so the process must end."""
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(2 * partitions[Topics(connection.prefix).journal] + 4))
@@ -52,7 +58,7 @@ async def work(connection: Connection, settings: Options, partitions: dict[str, 
 
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, end)
-    agents = Agents(connection, settings, partitions, end)
+    agents = Agents(connection, options, partitions, end)
     status = Status(connection, agents)
     await status.serve(host, port)
     parts = [
@@ -62,6 +68,12 @@ async def work(connection: Connection, settings: Options, partitions: dict[str, 
     for part in parts[1:]:
         part.cancel()
     try:
+        if isinstance(failure, errors.InvalidSessionTimeoutError):
+            raise BrokerError(
+                f"Kafka at {connection.broker} does not allow --session-seconds {options.session_seconds:g}. It must "
+                "lie between the broker's group.min.session.timeout.ms and group.max.session.timeout.ms, "
+                "which are usually 6 s and 30 minutes"
+            ) from failure
         with connection.explained():
             if failure:
                 raise failure
@@ -84,8 +96,7 @@ async def _start(agents: Agents) -> None:
 async def _tick(agents: Agents) -> None:
     while True:
         await asyncio.sleep(_TICK_SECONDS)
-        agents.app.member.check()
-        agents.nudge()
+        agents.tick()
 
 
 async def _commit(agents: Agents) -> None:

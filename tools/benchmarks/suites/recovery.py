@@ -10,8 +10,8 @@ from benchmarks.measure import ratio
 from local_worker import Worker, until
 from stream_app.events import DEFAULT_GRAPH, Label, Query, Rebuild
 from stream_app.graph.edges import Load
+from stream_app.kafka.journal import partition_of
 from stream_app.kafka.topics import DEFAULT_PARTITIONS
-from stream_app.kafka.worker.sender import partition_of
 
 HOME = partition_of(DEFAULT_GRAPH, DEFAULT_PARTITIONS)
 NEIGHBOUR = next(name for name in "abcdefgh" if partition_of(name, DEFAULT_PARTITIONS) != HOME)

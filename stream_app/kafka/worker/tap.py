@@ -1,1 +1,0 @@
-from stream_app.kafka.worker.inbox import Inbox as Tap  # noqa: F401
