@@ -175,7 +175,7 @@ class Applier:
     async def _save(self, state: PartitionState) -> None:
         await self._publish_counts(state)  # no replay would give them again
         for graph in state.changed & state.engine.graphs.keys():
-            self._warn(graph, state.engine.warnings(graph))
+            self._warn(graph, state.engine.counts(graph)[0].warnings)
         start = self._now()
         await self._around.checkpoints.save(state)
         self._saved_at, self._saved_offset, self._worked = self._now(), state.progress.offset, 0.0
