@@ -56,7 +56,7 @@ class Links:
         return self._bytes(len(described), self._width_with(names))
 
     def start(self) -> list[Pair]:
-        """Take in the features that the graph already has, and return the edges to add. `check_all` must have passed."""
+        """Take in the features that the graph already has, once `check_all` has passed. Return the edges to add."""
         for vertex in self._described():
             self._place(vertex)
         pairs = self._chosen_pairs()
