@@ -32,7 +32,7 @@ def absorption(graph: LabelledGraph, vertex: int) -> tuple[Ints, Floats]:
     current[0] = 1
     potentials, solved = conjugate_gradients(*system, current, _STEPS_BEFORE_FACTORING)
     if not solved:
-        potentials = Laplacian(*system, factors_well(*system[:2])).potentials(0)
+        potentials = Laplacian(*system, "factor" if factors_well(*system[:2]) else "iterate").potentials(0)
     ends, arriving = np.unique(targets[~inside], return_inverse=True)
     return ends, np.bincount(arriving, weights[~inside] * potentials[sources[~inside]].clip(min=1e-300)).astype(float)
 

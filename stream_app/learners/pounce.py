@@ -1,109 +1,140 @@
 """Pounce on a graph that may be disconnected and may change."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
+from stream_app.events import Settings
 from stream_app.graph.arrays import Ints
 from stream_app.graph.labelled import LabelledGraph
-from stream_app.graph.resistance import network
+from stream_app.graph.treap import COUNT, UP
 from stream_app.learners.base import Guess, Learner
-from stream_app.learners.pounce_component import PounceComponent
-from stream_app.learners.spine import nearest_on_spine
+from stream_app.learners.pounce_first import FirstPounce, FirstPounceWithoutTree
+from stream_app.learners.pounce_frozen import Frozen
+from stream_app.stored import array, require
 
-_DRIFT = 0.25  # a component whose size has moved by this share since it was frozen is frozen again
-
-
-class _Frozen(NamedTuple):
-    """A component as it once was: its vertices in ascending order, and Pounce on their positions."""
-
-    vertices: Ints
-    pounce: PounceComponent
-
-    def position(self, vertex: int) -> int | None:
-        place = int(self.vertices.searchsorted(np.int32(vertex)))
-        return place if place < len(self.vertices) and self.vertices[place] == vertex else None
+_LARGE = 256  # vertices; a smaller component is frozen in milliseconds
 
 
 class Pounce(Learner):
-    """Run Pounce on each component plus its binary support tree.
+    """Run Pounce on each component plus its binary support tree, with an approximate factor where one would fill in.
 
-    A component is frozen when first needed, and its labels so far are replayed. Until the next rebuild, a vertex
-    that it lacks is answered as its parent in the spanning tree is, and one that has been cut off from the stored
-    vertices behind its answer is answered by the spine.
+    A component is frozen at its next label, and a large one as soon as it changes. Each frozen component hears every
+    label of its vertices, wherever joins and splits have taken them. A query that finds none that fits is answered
+    from a draft, which lasts only until the graph changes, so that it changes no later answer.
     """
 
     slow = True
+    revision = 2
     with_tree: ClassVar[bool] = True
+    exact: ClassVar[bool] = False
 
     def __init__(self, graph: LabelledGraph) -> None:
         super().__init__(graph)
-        self._frozen: dict[int, _Frozen] = {}
+        self._frozen: dict[int, Frozen] = {}
+        self._drafts: dict[int, Frozen] = {}
+        self._holders: dict[int, tuple[int, ...]] = {}  # vertex: the keys of the frozen components that have it
+        self._large: Ints | None = None  # the large components and their sizes, when they were last frozen
+
+    @classmethod
+    def form(cls, settings: Settings, revision: int) -> type[Learner]:
+        if revision == 1:
+            return FirstPounce if cls.with_tree else FirstPounceWithoutTree
+        return cls
+
+    def succeed(self, earlier: Learner) -> None:
+        """Keep the components that still fit, and tell them the labels that they may have missed."""
+        if isinstance(earlier, FirstPounce):
+            for _, frozen in sorted(earlier.frozen.items()):
+                if frozen.fits(self.graph) and (self.exact or frozen.pounce.laplacian.solver != "iterate"):
+                    frozen.replay(self.graph, frozen.vertices)
+                    self._keep(frozen)
 
     def predict(self, vertex: int) -> Guess:
-        spine = self.graph.spine
-        component = spine.component(vertex)
-        vertices, pounce = frozen = self._freeze(component)
-        i = frozen.position(vertex)
-        if i is None and (parent := spine.parent(vertex)) >= 0:
-            if self.graph.labels[parent] >= 0:
-                return Guess(self.graph.labels.item(parent), parent)
-            i = frozen.position(parent)
-        if i is not None and pounce.stored:
-            label, j = pounce.predict(i), pounce.nearest.item(i)
-            if spine.component(vertices.item(j)) == component:
-                for source in [j] if pounce.stored[j] == label else reversed(pounce.members(label)):
-                    if spine.component(vertices.item(source)) == component:
-                        return Guess(label, vertices.item(source))
-        return nearest_on_spine(self.graph, vertex)
+        return self._fitting(self.graph.spine.component(vertex)).predict(self.graph, vertex)
 
     def learn(self, vertex: int, label: int, trial: bool) -> None:
         if self.graph.adjacency.degree(vertex):
-            frozen = self._freeze(self.graph.spine.component(vertex))
-            if (i := frozen.position(vertex)) is not None:
-                frozen.pounce.learn(i, label)
+            self._freeze(self.graph.spine.component(vertex))
+        for key in self._holders.get(vertex, ()):
+            self._frozen[key].learn(vertex, label)
 
     def forget(self, vertex: int) -> None:
-        graph = self.graph
-        if graph.adjacency.degree(vertex):
-            self._freeze(graph.spine.component(vertex))  # as a query would have, so that queries change nothing
-        for frozen in self._frozen.values():
-            i = frozen.position(vertex)
-            if i is not None and i in frozen.pounce.stored:
-                orphans = frozen.vertices[frozen.pounce.forget(i)]
-                self._replay(frozen, orphans[orphans != vertex])
+        self._drafts.pop(self.graph.spine.component(vertex), None)
+        for key in self._holders.get(vertex, ()):
+            self._frozen[key].forget(self.graph, vertex)
 
     def graph_changed(self, rebuilt: bool) -> None:
+        self._drafts.clear()
         if rebuilt:
-            self._frozen.clear()
+            self._frozen, self._holders, self._large = {}, {}, None
+        if self._large is None or self._large_changed(*self._large.T):
+            spine, components = self.graph.spine, self.graph.spine.all_components()
+            large = components[spine.nodes[components, COUNT] >= _LARGE]
+            self._large = np.column_stack([large, spine.nodes[large, COUNT]])
+            for component in large.tolist():
+                if spine.reaches_label(component // 2):
+                    self._freeze(component)
 
-    def state(self) -> list[Any]:
-        return [[key, frozen.vertices, frozen.pounce.state()] for key, frozen in sorted(self._frozen.items())]
+    def vertex_leaving(self, vertex: int) -> None:
+        """It stays in what was frozen, unlabelled, until the rebuild that comes before its number is used again."""
+        self._drafts.clear()
 
-    def restore(self, state: list[Any]) -> None:
-        self._frozen = {key: _Frozen(vertices, PounceComponent.restored(rest)) for key, vertices, rest in state}
+    def class_leaving(self, label: int) -> None:
+        for frozen in self._frozen.values():
+            frozen.pounce.drop_class(label)
 
-    @staticmethod
-    def memory(vertices: int, edges: int, classes: int) -> int:
-        return (2500 + 20 * classes) * vertices + 150 * edges
+    def state(self) -> dict[str, Any]:
+        return {"components": [self._frozen[key].state() for key in sorted(self._frozen)], "large": self._large}
 
-    def _freeze(self, component: int) -> _Frozen:
-        """The frozen form of a component, made now if there is none of about the right size."""
-        frozen, size = self._frozen.get(component), self.graph.spine.size(component)
-        if frozen is None or abs(size - len(frozen.vertices)) > _DRIFT * len(frozen.vertices):
-            vertices, laplacian = network(self.graph, component, self.with_tree)
-            frozen = self._frozen[component] = _Frozen(vertices, PounceComponent(size, laplacian))
-            self._replay(frozen, vertices)
-        return frozen
+    def restore(self, state: dict[str, Any]) -> None:
+        what, large = "Pounce's components", state["large"]
+        self._large = (
+            None if large is None else array(large, np.int64, (None, 2), what, 0, 2 * len(self.graph.names) - 1)
+        )
+        for component in state["components"]:
+            frozen = Frozen.restored(self.graph, component)
+            require(frozen.key not in self._frozen, what)
+            self._keep(frozen)
 
-    def _replay(self, frozen: _Frozen, among: Ints) -> None:
-        labelled = self.graph.labelled(among)
-        for vertex, i in zip(labelled, frozen.vertices.searchsorted(labelled).tolist(), strict=True):
-            if i not in frozen.pounce.stored:
-                frozen.pounce.learn(i, self.graph.labels.item(vertex))
+    memory = staticmethod(FirstPounce.memory)
+
+    def _large_changed(self, components: Ints, sizes: Ints) -> bool:
+        now = self.graph.spine.nodes[components]
+        return bool(np.any((now[:, UP] != -1) | (np.abs(now[:, COUNT] - sizes) >= _LARGE)))
+
+    def _fitting(self, component: int) -> Frozen:
+        if (frozen := self._frozen.get(component)) is not None and frozen.fits(self.graph):
+            return frozen
+        if component not in self._drafts:
+            self._drafts[component] = Frozen.of(self.graph, component, self.with_tree, self.exact)
+        return self._drafts[component]
+
+    def _freeze(self, component: int) -> None:
+        """See that a component is frozen. Drop what was frozen of its vertices before, unless that serves another."""
+        frozen = self._fitting(component)
+        if self._drafts.pop(component, None) is None:
+            return
+        earlier = {key for vertex in frozen.vertices.tolist() for key in self._holders.get(vertex, ())}
+        for key in (earlier | {component}) & self._frozen.keys():
+            if not self._frozen[key].fits(self.graph):
+                for vertex in self._frozen.pop(key).vertices.tolist():
+                    self._holders[vertex] = tuple(other for other in self._holders[vertex] if other != key)
+        self._keep(frozen)
+
+    def _keep(self, frozen: Frozen) -> None:
+        self._frozen[frozen.key], keys = frozen, (frozen.key,)
+        for vertex in frozen.vertices.tolist():
+            self._holders[vertex] = self._holders.get(vertex, ()) + keys
 
 
-class PounceWithoutTree(Pounce):
+class ExactPounce(Pounce):
+    """Run Pounce on each component plus its binary support tree, with their own resistances however long that takes."""
+
+    exact = True
+
+
+class PounceWithoutTree(ExactPounce):
     """Run Pounce on each component as it is."""
 
     with_tree = False

@@ -6,6 +6,10 @@ import numpy as np
 
 from stream_app.graph.arrays import Floats, Ints, grown, kernel
 from stream_app.graph.laplacian import Laplacian
+from stream_app.graph.resistance import HEAVIEST, LIGHTEST
+from stream_app.stored import array, number, require
+
+_VAST = 1e200
 
 
 class PounceComponent:
@@ -20,7 +24,7 @@ class PounceComponent:
         self.stored: dict[int, int] = {}  # vertex: its class
         self.nearest: Ints = np.full(size, -1, np.int32)
         self._closeness: Floats = np.full(size, np.inf)
-        self._laplacian = laplacian
+        self.laplacian = laplacian
         self._rows: dict[int, int] = {}  # class: its row of w
         self._w: Floats = np.zeros((0, size))
         self._updates: list[tuple[int, int, Floats]] = []
@@ -79,9 +83,16 @@ class PounceComponent:
             self._w[:] = 0
         return orphans
 
+    def drop_class(self, label: int) -> None:
+        """Remove the row of w of a class that no stored vertex has."""
+        if (row := self._rows.pop(label, None)) is not None:
+            self._rows = {other: place for place, other in enumerate(self._rows)}
+            self._w = np.delete(self._w, row, axis=0)
+            self._updates = [(i, j, np.delete(step, row) if row < len(step) else step) for i, j, step in self._updates]
+
     def state(self) -> dict[str, Any]:
         return {
-            "laplacian": self._laplacian.state(),
+            "laplacian": self.laplacian.state(),
             "stored": list(self.stored.items()),
             "classes": list(self._rows),
             "nearest": self.nearest,
@@ -91,14 +102,27 @@ class PounceComponent:
         }
 
     @classmethod
-    def restored(cls, state: dict[str, Any]) -> "PounceComponent":
-        self = cls(0, Laplacian(*state["laplacian"]))
-        self.nearest, self._closeness, self._w = state["nearest"], state["closeness"], state["w"]
-        self._rows = {label: row for row, label in enumerate(state["classes"])}
-        self._updates = [tuple(update) for update in state["updates"]]
-        self.stored = dict(state["stored"])
-        for vertex, label in self.stored.items():
+    def restored(cls, state: dict[str, Any], labels: Ints, classes: int) -> "PounceComponent":
+        """Take back a state, for vertices that have these labels out of so many classes. Raises `SnapshotError`."""
+        what, size = "Pounce", len(labels)
+        self = cls(0, Laplacian.restored(state["laplacian"], LIGHTEST, 2 * HEAVIEST))
+        self._rows = {number(label, int, what, 0, classes - 1): row for row, label in enumerate(state["classes"])}
+        require(len(self.laplacian) in (size, 2 * size - 1) and len(self._rows) == len(state["classes"]), what)
+        for vertex, label in state["stored"]:
+            held = labels[number(vertex, int, what, 0, size - 1)]
+            require(held == number(label, int, what) and vertex not in self.stored, what)
+            self.stored[vertex] = label
             self._members.setdefault(label, []).append(vertex)
+        self.nearest = array(state["nearest"], np.int32, (size,), what)
+        require(
+            np.isin(self.nearest, list(self.stored) or [-1]).all() and self._members.keys() <= self._rows.keys(), what
+        )
+        self._closeness = array(state["closeness"], np.float64, (size,), what) if self.stored else np.full(size, np.inf)
+        self._w = array(state["w"], np.float64, (len(self._rows), size), what, -_VAST, _VAST)
+        for i, j, step in state["updates"]:
+            require(type(i) is type(j) is int and i != j and i in self.stored and j in self.stored, what)
+            require(len(array(step, np.float64, (None,), what, -_VAST, _VAST)) <= len(self._rows), what)
+            self._updates.append((i, j, step))
         return self
 
     def _scores(self, i: int) -> Floats:
@@ -108,7 +132,7 @@ class PounceComponent:
         return scores
 
     def _column(self, i: int) -> Floats:
-        return self._laplacian.potentials(i)[: len(self.nearest)]
+        return self.laplacian.potentials(i)[: len(self.nearest)]
 
 
 @kernel

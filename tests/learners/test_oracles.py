@@ -36,6 +36,7 @@ def test_the_spine_takes_the_nearest_label_in_depth_first_order_and_the_earlier_
 @pytest.mark.parametrize("seed", range(12))
 def test_pounce_equals_the_dense_algorithm(seed, learner, factored, monkeypatch):
     monkeypatch.setattr("stream_app.graph.resistance.factors_well", lambda *_: factored)
+    monkeypatch.setattr("stream_app.learners.pounce.Pounce.exact", not factored)
     draw, graph = random.Random(seed), connected_graph(seed, 30, weighted=True)
     labels = regions(graph, seed, 2)
     trials = [(v, 1 if (labels[v] == "c0") != (draw.random() < 0.15) else -1) for v in draw.sample(sorted(graph), 30)]
