@@ -1,7 +1,6 @@
 """Between a caller's vertices or labels and the text by which the engine knows them."""
 
-from collections.abc import Hashable, Iterable
-from itertools import islice
+from collections.abc import Container, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -39,7 +38,7 @@ class Names:
                 return text
         except TypeError:
             raise InputError(f"{self.what} {shown(value)} is not hashable; use text, a number or a tuple") from None
-        if _is_missing(value):
+        if is_missing(value):
             advice = "None withdraws a label" if self.what == "label" else "leave it out"
             raise InputError(f"{shown(value)} marks a missing value and cannot be a {self.what}; {advice}")
         text = spelling = as_text(_spelling(value).encode(errors="backslashreplace").decode(), self.what)
@@ -62,13 +61,13 @@ class Names:
                 self.keep(value)
         return [self.keep(value) for value in values]
 
-    def newest(self, count: int) -> list[str]:
-        """The texts of the values kept last."""
-        return list(islice(reversed(self.values), count))
+    def keep_only(self, texts: Container[str | None]) -> None:
+        for text in [text for text in self.values if text not in texts]:
+            self.forget(text)
 
     def forget(self, text: str) -> None:
         if text in self.values:
-            del self._texts[self.values.pop(text)]
+            self._texts.pop(self.values.pop(text), None)
 
 
 def listed(values: Iterable[Any], what: str) -> list[Any]:
@@ -78,7 +77,7 @@ def listed(values: Iterable[Any], what: str) -> list[Any]:
     return list(values)
 
 
-def _is_missing(value: Hashable) -> bool:
+def is_missing(value: Hashable) -> bool:
     try:
         return value is None or bool(value != value)
     except TypeError:  # pandas.NA is neither true nor false

@@ -1,24 +1,53 @@
 """What a predictor hands back, in the caller's own vertices and labels."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+
+from stream_app.events import Basis, Confirmed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason:
+    """A labelled vertex that weighed on an answer, and a short path to it, which is empty if none is near."""
+
+    vertex: Hashable
+    label: Hashable
+    weight: float
+    path: list[Hashable]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """A prediction. `source` is the labelled vertex that weighed most, and `by` holds every learner's label."""
+    """A prediction. `source` is the labelled vertex that weighed most, and `by` holds every learner's label.
+
+    The `parts` add up to the `score` if there is a positive class, and otherwise to the `confidence`.
+    """
 
     label: Hashable | None
-    basis: Literal["known", "graph", "none"]
+    basis: Basis
     confidence: float | None
     source: Hashable | None
     by: dict[str, Hashable | None]
+    score: float | None = None
+    parts: dict[str, float] = field(default_factory=dict)
+    reasons: list[Reason] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crossing:
+    """An alert: a vertex's score has risen past `alert_above`."""
+
+    vertex: Hashable
+    score: float
+    source: Hashable | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Counts:
-    """One learner's totals. An abstention is also a mistake; the window holds the latest trials."""
+    """One learner's totals. An abstention is also a mistake; the window holds the latest trials.
+
+    Under positive-only there are no trials, and `confirmed` says how high the new cases had been ranked.
+    """
 
     trials: int
     mistakes: int
@@ -26,3 +55,4 @@ class Counts:
     corrections: int
     window_trials: int
     window_mistakes: int
+    confirmed: Confirmed | None = None

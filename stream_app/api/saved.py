@@ -1,38 +1,27 @@
-"""A saved predictor: the engine's snapshot, and the caller's vertices and labels, as sealed MessagePack."""
+"""A caller's vertices and labels, as the plain data that a state file keeps beside their graph."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from stream_app.api.names import Names, shown
 from stream_app.errors import SnapshotError
-from stream_app.stored import Format
-
-FORMAT = Format("saved predictor", b"SPINEPRD", 1)
 
 
-class _Body(msgspec.Struct):
-    engine: bytes
-    vertices: dict[str, Any]
-    labels: dict[str, Any]
-
-
-def dump(snapshot: bytes, vertices: Names, labels: Names) -> bytes:
+def packed(names: Names) -> dict[str, Any]:
     """Raises `SnapshotError` for a vertex or a label that could not be given back as it is."""
-    tables = ({text: _pack(value, names.what) for text, value in names.values.items()} for names in (vertices, labels))
-    return FORMAT.seal(msgspec.msgpack.encode(_Body(snapshot, *tables)))
+    return {text: _pack(value, names.what) for text, value in names.values.items()}
 
 
-def load(data: bytes) -> tuple[bytes, Names, Names]:
-    """What `dump` was given. Raises `SnapshotError`."""
+def unpacked(what: str, table: dict[str, Any], texts: Iterable[str]) -> Names:
+    """The values that were packed, and each further text as itself. Raises `SnapshotError`."""
     try:
-        body = msgspec.msgpack.decode(FORMAT.open(data)[1], type=_Body)
-        vertices, labels = ({text: _unpack(v) for text, v in table.items()} for table in (body.vertices, body.labels))
-        return body.engine, Names("vertex", vertices), Names("label", labels)
-    except (ValueError, TypeError, LookupError) as error:
+        values = {text: _unpack(value) for text, value in table.items()}
+        names = Names(what, values | {text: text for text in texts if text not in values})
+    except (ValueError, TypeError, LookupError, SyntaxError) as error:
         raise SnapshotError(f"the saved predictor is damaged: {error}") from error
+    return names
 
 
 def _pack(value: Any, what: str) -> object:

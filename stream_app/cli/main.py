@@ -10,8 +10,9 @@ from importlib import import_module
 from importlib.metadata import version
 
 from stream_app import cli
-from stream_app.cli.terminal import fail
+from stream_app.cli.terminal import fail, say
 from stream_app.errors import SpinestreamError
+from stream_app.graph.compiling import when_compiling_begins
 
 # A command is a module of this package with a docstring, an EXAMPLE, add_arguments(parser) and run(args).
 _GRAPH = "graph_"  # how the modules of `spinestream graph` begin
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run `spinestream`."""
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     args = _parser().parse_args(argv)
+    if sys.stderr.isatty():
+        when_compiling_begins(lambda: say("compiling its loops; this happens once, and takes some seconds"))
     try:
         status = args.run(args)
         sys.stdout.flush()

@@ -11,20 +11,14 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from stream_app.cli.broker import add_broker_arguments, connection
-from stream_app.cli.stream import (
-    Stream,
-    add_learner_arguments,
-    add_stream_arguments,
-    at_least,
-    defaults,
-    local_limits,
-    read_stream,
-    warn_if_slow,
-)
-from stream_app.cli.terminal import print_json, print_table, progress, say
-from stream_app.errors import InputError, SnapshotError
-from stream_app.events import Configure, Mistakes, Output, Rejected, SpineRecord, encode
+from stream_app.cli.settings import add_learner_arguments, at_least, configure, defaults, has_settings, local_limits
+from stream_app.cli.stream import Stream, add_stream_arguments, read_stream, warn_if_slow
+from stream_app.cli.terminal import print_json, print_table, progress, say, shown_bound
+from stream_app.errors import InputError
+from stream_app.events import DEFAULT_GRAPH, Defaults, Mistakes, Output, Rejected, SpineRecord, encode
 from stream_app.formats.output import atomic, refuse_overwrite
 
 if TYPE_CHECKING:
@@ -51,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--save-state", metavar="FILE", help="save graphs, labels, learners and counts at the end")
     parser.add_argument("--load-state", metavar="FILE", help="go on from a saved state")
+    parser.add_argument("--history", action="store_true", help="learn from the label rows without scoring them")
     add_learner_arguments(parser, plugins=True)
     add_stream_arguments(parser)
     add_broker_arguments(parser, optional=True)
@@ -77,6 +72,8 @@ def run(args: argparse.Namespace) -> None:
         counts, bounds, seconds = (_through_kafka if args.broker else _here)(args, emit, stack)
     if rejected > _REJECTIONS_SHOWN:
         say(f"{rejected:,} events were rejected in all; --out writes each with its reason")
+    for warning in dict.fromkeys(warning for row in counts for warning in row.warnings):
+        say(f"warning: {warning}")
     if args.json:
         print_json(_totals(counts, bounds, seconds, rejected))
     elif args.out != "-":
@@ -90,7 +87,15 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError("--save-state, --load-state and --limit do not go with --broker: the worker keeps the state")
     if args.save_state == "-" or (args.save_state and args.out and Path(args.save_state) == Path(args.out)):
         raise InputError("--save-state needs a file of its own")
-    inputs = args.edges, args.points, args.labels, args.events
+    inputs = (
+        args.edges,
+        args.points,
+        args.labels,
+        args.features,
+        args.events,
+        args.sources,
+        *(path for _, path in args.records),
+    )
     refuse_overwrite(args.out, *inputs, args.load_state)
     refuse_overwrite(args.save_state, *inputs)
 
@@ -98,28 +103,24 @@ def _check(args: argparse.Namespace) -> None:
 def _here(args: argparse.Namespace, emit: Emit, stack: ExitStack) -> Outcome:
     from stream_app.engine import Engine, snapshot, warm_up
     from stream_app.engine.capacity import check_capacity
-    from stream_app.learners import BUILT_IN
+    from stream_app.learners import ALIASES, BUILT_IN
     from stream_app.replay.plugins import resolve
     from stream_app.replay.run import replay
+    from stream_app.replay.states import load_state
     from stream_app.scoring.bounds import mistake_bounds
 
-    settings = defaults(args)
-    learners = resolve(settings.learners)
-    settings.learners, settings.limits = list(learners), local_limits(args)
+    learners = resolve(args.learner or Defaults().learners)
+    args.learner = args.learner and list(learners)
     saved = stack.enter_context(atomic(args.save_state)) if args.save_state else None
     if args.load_state:
-        try:
-            engine = snapshot.load(Path(args.load_state).read_bytes(), learners)
-        except SnapshotError as error:
-            raise SnapshotError(f"{args.load_state}: {error}") from error
-        _resume(engine, args, settings.learners)
+        engine = load_state(args.load_state, learners)
+        _resume(engine, args)
     else:
         engine = Engine(learners)
-    if not args.load_state or args.learner or args.window or args.limit:
-        engine.apply(settings)
+        engine.apply(replace(defaults(args), limits=local_limits(args)))
 
-    stream = read_stream(args, needs_graph=not args.load_state)
-    check_capacity(settings.limits, learners, *stream.size)
+    stream = read_stream(args, needs_graph=not args.load_state, history=args.history)
+    check_capacity(local_limits(args), learners, *stream.size)
     warned = warn_if_slow(learners, stream.size[0])
 
     def watch(output: Output) -> None:
@@ -128,7 +129,7 @@ def _here(args: argparse.Namespace, emit: Emit, stack: ExitStack) -> Outcome:
             warned = warn_if_slow(engine.graphs[output.graph].trials.learners, output.vertices)
         emit(output)
 
-    warm_up([name for name in learners if name in BUILT_IN] or ["spine"])
+    warm_up([name for name in learners if name in BUILT_IN | ALIASES] or ["spine"])
     seconds = replay(engine, _with_progress(stream), watch, args.counts_every if args.out else 0)
     if saved is not None:
         saved.write(snapshot.dump(engine))
@@ -136,18 +137,29 @@ def _here(args: argparse.Namespace, emit: Emit, stack: ExitStack) -> Outcome:
     return [counts for graph in engine.graphs for counts in engine.counts(graph)], bounds, seconds
 
 
-def _resume(engine: "Engine", args: argparse.Namespace, learners: list[str]) -> None:
-    """Give the saved graphs the learners and the window that the flags ask for."""
+def _resume(engine: "Engine", args: argparse.Namespace) -> None:
+    """Give the saved graphs what the flags ask for, and read the files as the saved settings need."""
+    flags, was = configure(args, DEFAULT_GRAPH, shared=False), engine.defaults
+    if args.learner or args.window or args.limit or has_settings(args):
+        learners, window = flags.learners or was.learners, flags.window or was.window
+        settings = flags.over(
+            engine.graphs[DEFAULT_GRAPH].graph.settings if DEFAULT_GRAPH in engine.graphs else was.settings
+        )
+        engine.apply(Defaults(learners=learners, window=window, limits=local_limits(args), settings=settings))
     for name, state in engine.graphs.items():
-        wanted = learners if args.learner else list(state.trials.learners), args.window or state.trials.window
-        if wanted != (list(state.trials.learners), state.trials.window):
-            engine.apply(Configure(*wanted, graph=name))
+        now = list(state.trials.learners), state.trials.window, state.graph.settings, state.limits
+        limits = replace(state.limits, **flags.limits or {})
+        if now != (flags.learners or now[0], flags.window or now[1], flags.over(now[2]), limits):
+            engine.apply(replace(flags, graph=name))
+        if name == DEFAULT_GRAPH:
+            for setting in ("labelling", "repeated_edges", "edge_lifetime"):
+                setattr(args, setting, getattr(state.graph.settings, setting))
 
 
 def _through_kafka(args: argparse.Namespace, emit: Emit, _: ExitStack) -> Outcome:
     from stream_app.kafka import remote
 
-    settings, cluster, stream = defaults(args), connection(args), read_stream(args)
+    settings, cluster, stream = defaults(args), connection(args), read_stream(args, history=args.history)
     warn_if_slow(settings.learners, stream.size[0])
     start = perf_counter()
     counts = remote.replay(cluster, settings, _with_progress(stream), emit)
@@ -192,7 +204,13 @@ def _print_tables(counts: list[Mistakes], bounds: dict[str, dict[str, float]], s
     for row in counts:
         graphs.setdefault(row.graph, []).append(row)
     for graph, rows in graphs.items():
-        known = bounds.get(graph, {})
+        known, size = bounds.get(graph, {}), rows[0]
+        title = f"graph {graph}: {size.vertices:,} vertices, {size.edges:,} edges, {size.components:,} components"
+        if (cases := rows[0].confirmed) is not None:
+            shares = (None if share is None else f"{share:.1%}" for share in (cases.median_place, cases.in_top_tenth))
+            header = "learner", "confirmed cases", "median share ranked above", "in the top tenth"
+            print_table(header, [(rows[0].learner, cases.cases, *shares)], title)
+            continue
         print_table(
             ("learner", "trials", "mistakes", "error", "abstained", "corrections", "bound"),
             [
@@ -203,11 +221,11 @@ def _print_tables(counts: list[Mistakes], bounds: dict[str, dict[str, float]], s
                     f"{row.mistakes / row.trials:.1%}" if row.trials else None,
                     row.abstained,
                     row.corrections,
-                    int(known[row.learner]) if row.learner in known else None,
+                    shown_bound(known.get(row.learner), row.trials),
                 )
                 for row in rows
             ],
-            f"graph {graph}: {rows[0].vertices:,} vertices, {rows[0].edges:,} edges, {rows[0].components:,} components",
+            title,
         )
     say(
         f"queries and labels took {seconds:.3g} s" if counts else "no event named a graph, so there is nothing to count"

@@ -41,6 +41,11 @@ def print_table(
         print(line[0] + gaps[0], *rest, sep="  ")
 
 
+def shown_bound(bound: float | None, trials: int) -> int | None:
+    """A bound for a table. One that is not below the number of trials says nothing, and is left out."""
+    return None if bound is None or bound >= trials else int(bound)
+
+
 @contextmanager
 def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with the steps just done. A run that lasts shows how far it has come."""

@@ -49,4 +49,4 @@ def score(graph: LabelledGraph, learner: Learner, vertex: int, label: int) -> fl
         return float(graph.labels.item(vertex) == label)
     if not can_answer(graph, learner, vertex):
         return None
-    return learner.score(vertex, label) if label >= 0 else 0.0
+    return float(learner.score(vertex, label)) if label >= 0 else 0.0

@@ -1,30 +1,44 @@
-"""Routing events to graphs."""
+"""Routing events to graphs, and the beginning and end of each graph."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import overload
 
+import msgspec
+
+from stream_app.engine import capacity, events, pace, sections
 from stream_app.engine.graph_state import GraphState
-from stream_app.errors import EventError, brief
+from stream_app.engine.update import Update
+from stream_app.errors import EventError, SnapshotError, brief
 from stream_app.events import (
+    REVISION,
     AbortUpdate,
     Configure,
     Defaults,
     DeleteGraph,
     Edge,
     Event,
+    Features,
     GraphEvent,
     GraphUpdate,
     Label,
+    Limits,
     Mistakes,
     Output,
+    Prediction,
     Query,
+    Rank,
+    Ranking,
     Rebuild,
     Report,
+    Restore,
+    Suggest,
+    Suggestions,
 )
 from stream_app.graph.edges import Load
-from stream_app.learners import BUILT_IN, Learner
+from stream_app.learners import ALIASES, BUILT_IN, Learner
 
-_QUICK_UPDATE = 200  # edges and vertices
+_NO_TOTAL = Limits().total_memory_mb
 
 
 class Engine:
@@ -41,108 +55,209 @@ class Engine:
         self.defaults = Defaults()
         self.graphs: dict[str, GraphState] = {}
         self.deleted: dict[str, int] = {}  # the count of events at which a graph of that name goes on
-        self._kinds = {**BUILT_IN, **(plugins or {})}
+        self.kinds = {**BUILT_IN, **ALIASES, **(plugins or {})}
         self._in_scope: Counter[int] = Counter()
+        self._scope_bytes: int | None = None  # of the graphs in the defaults' scope, once that is needed
 
     def apply(self, event: Event | Load) -> list[Output]:
         """Apply an event and return its outputs, or raise `EventError` and apply none of it."""
-        if type(event) is Defaults:
-            self.learners_named(event.learners)
-            self.defaults = event
-            return []
-        state = self.graphs.get(event.graph)  # type: ignore[union-attr]
-        if state is None:
-            return self._begin(event)  # type: ignore[arg-type]
-        if type(event) is Query:
-            state.applied += 1
-            return [state.trials.query(event, state.applied)]
-        if type(event) is Label:
-            state.label(event)
-            return []
-        return self._change(state, event)  # type: ignore[arg-type]
+        if isinstance(event, Defaults):
+            return self._take_defaults(event)
+        if type(event) is Restore:
+            return self._restore(event)
+        if (state := self.graphs.get(event.graph)) is None:
+            return self._begin(event)
+        if state.revision < self.defaults.revision:
+            self._upgrade(state)
+        if self.defaults.limits.total_memory_mb < _NO_TOTAL:
+            return self._share_memory(state, event)
+        return self._route(state, event)
+
+    @overload
+    def look_up(self, event: Query) -> Prediction: ...
+    @overload
+    def look_up(self, event: Rank) -> Ranking: ...
+    @overload
+    def look_up(self, event: Suggest) -> Suggestions: ...
+
+    def look_up(self, event: Query | Rank | Suggest) -> Prediction | Ranking | Suggestions:
+        """Answer from a graph as it stands. Nothing changes, not even `applied`. Raises `EventError`."""
+        if event.graph not in self.graphs:
+            raise EventError(f"there is no graph named {brief(event.graph)}")
+        return events.look_up(self.graphs[event.graph], event)
 
     def counts(self, graph: str) -> list[Mistakes]:
         """Every learner's totals now; none for an unknown graph."""
         return self.graphs[graph].counts() if graph in self.graphs else []
 
+    def warnings(self, graph: str) -> list[str]:
+        """What a user should know about a graph's data."""
+        return self.graphs[graph].warnings() if graph in self.graphs else []
+
+    def memory(self) -> int:
+        """The estimated peak of all the graphs, in bytes."""
+        return sum(map(capacity.memory, list(self.graphs.values())))
+
     def may_rebuild(self, event: Event) -> bool:
-        """Whether applying an event next may recompute a spine in full."""
-        if isinstance(event, GraphUpdate):
-            return self.graphs[event.graph].may_rebuild(event) if event.graph in self.graphs else not event.more
-        return isinstance(event, Rebuild)
+        """Whether an event, applied next, is one that may recompute a spine in full and publish that."""
+        return pace.may_rebuild(self.graphs.get(getattr(event, "graph", "")), event)
 
     def is_slow(self, event: Event) -> bool:
         """Whether applying an event next may take milliseconds or more."""
-        if isinstance(event, GraphUpdate):
-            large = len(event.add_edges) + len(event.add_vertices) > _QUICK_UPDATE
-            if large or event.remove_edges or event.remove_vertices or self.may_rebuild(event):
-                return True
-        elif not isinstance(event, Query | Label):
-            return isinstance(event, Rebuild)
-        state = self.graphs.get(event.graph)
-        return state is not None and state.trials.slow
+        state = self.graphs.get(getattr(event, "graph", ""))
+        return (state is not None and state.revision < self.defaults.revision) or pace.is_slow(state, event)
 
     def learners_named(self, names: Iterable[str]) -> dict[str, type[Learner]]:
         """The classes of some learners, or an `EventError`."""
         for name in names:
-            if name not in self._kinds:
-                raise EventError(f"there is no learner named {brief(name)}; choose from {', '.join(self._kinds)}")
-        return {name: self._kinds[name] for name in names}
+            if name not in self.kinds:
+                raise EventError(f"there is no learner named {brief(name)}; choose from {', '.join(self.kinds)}")
+        return {name: self.kinds[name] for name in names}
 
     def adopt(self, state: GraphState) -> None:
         """Take on a graph that is new or restored."""
         self.graphs[state.name] = state
         self._in_scope[state.scope] += 1
+        if self._scope_bytes is not None and state.scope == self.defaults.scope:
+            self._scope_bytes += capacity.memory(state)
+
+    def upgrade(self) -> None:
+        """Bring every graph to today's revision now. A worker does not: its journal says when."""
+        self.apply(msgspec.structs.replace(self.defaults, revision=REVISION))
+        for state in self.graphs.values():
+            self._upgrade(state)
+
+    def _route(self, state: GraphState, event: GraphEvent | Load) -> list[Output]:
+        match event:
+            case Query():
+                return events.query(state, event)
+            case Label():
+                return events.label(state, event)
+            case GraphUpdate():
+                return events.piece(state, event)
+            case Features():
+                return events.features(state, event)
+            case Load():
+                return events.update(state, Update(event.edges))
+            case Rank() | Suggest():
+                return events.request(state, event)
+            case Report():
+                return events.report(state, event)
+            case Rebuild():
+                return events.rebuild(state)
+            case Configure():
+                return events.configure(state, event, self.learners_named(event.learners or state.trials.learners))
+            case AbortUpdate():
+                state.pieces.abort(event.more)
+            case DeleteGraph():
+                return self._delete(state)
+        return []
+
+    def _share_memory(self, state: GraphState, event: GraphEvent | Load) -> list[Output]:
+        """Apply an event within the memory that the other graphs of the scope leave."""
+        if state.scope != self.defaults.scope or isinstance(event, DeleteGraph):
+            return self._route(state, event)
+        others = self._taken() - capacity.memory(state)
+        room, state.room = state.room, (self.defaults.limits.total_memory_mb << 20) - others
+        try:
+            return self._route(state, event)
+        finally:
+            state.room, self._scope_bytes = room, others + capacity.memory(state)
+
+    def _taken(self) -> int:
+        if self._scope_bytes is None:
+            scope = self.defaults.scope
+            self._scope_bytes = sum(capacity.memory(state) for state in self.graphs.values() if state.scope == scope)
+        return self._scope_bytes
+
+    def _take_defaults(self, defaults: Defaults) -> list[Output]:
+        if defaults.revision > REVISION:
+            raise EventError(f"the events from here on are of revision {defaults.revision}; use a newer release")
+        GraphState("", defaults, 0).forms(self.learners_named(defaults.learners), defaults.settings)
+        self.defaults, self._scope_bytes = defaults, None
+        return []
 
     def _begin(self, event: GraphEvent | Load) -> list[Output]:
         """Apply the first event of a graph, which is kept only if the event leaves a trace."""
         if isinstance(event, DeleteGraph) or (isinstance(event, AbortUpdate) and not event.more):
             return []
-        name, defaults = event.graph, self.defaults
-        if self._in_scope[defaults.scope] >= defaults.limits.graphs:
-            raise EventError(
-                f"graph {brief(name)} would pass the limit of {defaults.limits.graphs:,} graphs; delete one"
-            )
-        applied = self.deleted.get(name, 0)
-        state = GraphState(name, defaults.limits, defaults.scope, defaults.window, applied)
-        state.configure(self.learners_named(defaults.learners), defaults.window)
-        self.adopt(state)
+        name, defaults, applied = event.graph, self.defaults, self.deleted.get(event.graph, 0)
+        state = GraphState(name, defaults, applied)
+        forms = state.forms(self.learners_named(defaults.learners), defaults.settings)
+        state.set_up(forms, defaults.window, defaults.settings)
+        self._admit(state)
         try:
             return self.apply(event)
         finally:
-            if state.applied > applied or state.held or state.spoiled:
+            if state.applied > applied or state.pieces.held or state.pieces.spoiled:
                 self.deleted.pop(name, None)
             else:
                 self._drop(state)
 
-    def _change(self, state: GraphState, event: GraphEvent | Load) -> list[Output]:
-        match event:
-            case GraphUpdate():
-                return state.piece(event)
-            case Load():
-                return state.load(event.edges)
-            case Rebuild():
-                return state.rebuild()
-            case Report():
-                return [*state.report(event.id)]
-            case AbortUpdate():
-                state.held, state.spoiled = None, event.more
-            case Configure():
-                learners = self.learners_named(event.learners or state.trials.learners)
-                state.configure(learners, event.window or state.trials.window)
-                state.applied += 1
-            case DeleteGraph():
-                self.deleted[state.name] = state.applied + 1
-                self._drop(state)
-        return []
+    def _restore(self, event: Restore) -> list[Output]:
+        """Take a graph from a state file. Its `applied` goes on from the file's, or the name's if that is later."""
+        name, present = event.graph, self.graphs.get(event.graph)
+        if present is not None and not event.replace:
+            raise EventError(f"there is already a graph named {brief(name)}; ask to replace it, or choose another name")
+        try:
+            _, graphs = sections.split(event.state)
+            if len(graphs) != 1:
+                raise SnapshotError(f"the state holds {len(graphs):,} graphs, and one is imported at a time")
+            state = sections.graph(name, *graphs.values(), self.kinds)
+        except SnapshotError as error:
+            raise EventError(str(error)) from error
+        state.scope = self.defaults.scope
+        self._upgrade(state)
+        if present is not None or name in self.deleted:
+            state.applied = state.since = max(state.applied, (present.applied if present else self.deleted[name]) + 1)
+        if present is not None:
+            self._drop(present)
+        try:
+            self._admit(state)
+        except EventError:
+            if present is not None:
+                self.adopt(present)
+            raise
+        self.deleted.pop(name, None)
+        return [*state.counts()]
+
+    def _admit(self, state: GraphState) -> None:
+        """Adopt a graph, unless its scope has no room for another."""
+        limits, scope = self.defaults.limits, state.scope
+        if self._in_scope[scope] >= limits.graphs:
+            raise EventError(f"graph {brief(state.name)} would pass the limit of {limits.graphs:,} graphs; delete one")
+        if (total := limits.total_memory_mb) < _NO_TOTAL and self._taken() + capacity.memory(state) > total << 20:
+            raise EventError(
+                f"graph {brief(state.name)} would take the graphs past total_memory_mb, which is {total:,}; "
+                "delete one or allow more memory"
+            )
+        self.adopt(state)
+
+    def _upgrade(self, state: GraphState) -> None:
+        if state.revision < self.defaults.revision:
+            state.revision, settings, self._scope_bytes = self.defaults.revision, state.graph.settings, None
+            forms = state.forms(self.learners_named(state.trials.learners), settings)
+            state.set_up(forms, state.trials.window, settings)
+
+    def _delete(self, state: GraphState) -> list[Output]:
+        """Forget a graph, and say so in a last set of counts."""
+        self.deleted[state.name] = applied = state.applied + 1
+        self._drop(state)
+        if state.revision == 1:
+            return []
+        empty = GraphState(state.name, self.defaults, applied)
+        empty.trials.configure(dict.fromkeys(state.trials.learners, Learner), 1)
+        return [msgspec.structs.replace(counts, deleted=True, revision=msgspec.UNSET) for counts in empty.counts()]
 
     def _drop(self, state: GraphState) -> None:
         del self.graphs[state.name]
         self._in_scope[state.scope] -= 1
+        if self._scope_bytes is not None and state.scope == self.defaults.scope:
+            self._scope_bytes -= capacity.memory(state)
 
 
-def warm_up(learners: Iterable[str] = BUILT_IN) -> None:
-    """Compile or load the loops that some learners use, so that no event waits for that."""
+def warm_up(learners: Iterable[str] = BUILT_IN, asking: bool = False) -> None:
+    """Compile or load the loops of some learners, and if `asking` of rankings and reasons, so that no event waits."""
     engine = Engine()
     ring = [Edge("a", "b"), Edge("b", "c"), Edge("c", "d"), Edge("d", "a")]
     for event in (
@@ -150,7 +265,8 @@ def warm_up(learners: Iterable[str] = BUILT_IN) -> None:
         GraphUpdate(add_edges=ring),
         Label("a", "x"),
         Label("c", "y"),
-        Query("b"),
+        Query("b", explain=asking),
+        *([Rank(label="x"), Suggest()] if asking else []),
         GraphUpdate(add_edges=[Edge("d", "e")], remove_edges=ring[:1]),
         Label("c", None),
     ):

@@ -1,109 +1,94 @@
-"""Everything the engine keeps for one graph, and what each event does to it."""
+"""Everything that the engine keeps for one graph. What events do to it is in `events`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Container, Mapping
+from math import inf
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from stream_app.engine.capacity import check_capacity
+from stream_app.engine.ageing import Ageing
+from stream_app.engine.alerts import Alerts
+from stream_app.engine.clock import Clock
 from stream_app.engine.trials import Trials
-from stream_app.engine.update import Update
-from stream_app.errors import EventError
-from stream_app.events import GraphUpdate, Label, Limits, Mistakes, Output, SpineRecord
-from stream_app.graph.edges import EdgeList
+from stream_app.engine.update import Pieces
+from stream_app.errors import EventError, SnapshotError, brief
+from stream_app.events import REVISION, Defaults, Link, Mistakes, Settings
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Learner
+from stream_app.stored import number, require
 
-# A rebuild costs as much as the graph is large, so it waits for changes in proportion. Both are shares of
-# vertices + edges, and neither applies below _ALWAYS_PATCH changes.
-_REBUILD_AFTER = 1 / 4  # patches since the last rebuild
-_TOO_LARGE_TO_PATCH = 1 / 16  # one update
-_ALWAYS_PATCH = 32
-_RECOUNT_UP_TO = 1_000_000  # a larger update is held to the limits as if all it adds were new
+if TYPE_CHECKING:
+    from stream_app.points.live import Links
+
+Kinds = Mapping[str, type[Learner]]
+
+_MANY_LABELS = 30
 
 
 class GraphState:
-    """A graph, its trials, and the update that is arriving in pieces."""
+    """A graph and its trials. The parts that only some settings need are None without them."""
 
-    def __init__(self, name: str, limits: Limits, scope: int, window: int, applied: int) -> None:
-        self.name, self.limits, self.scope, self.applied = name, limits, scope, applied
+    def __init__(self, name: str, defaults: Defaults, applied: int) -> None:
+        self.name, self.limits, self.scope, self.revision = name, defaults.limits, defaults.scope, defaults.revision
+        self.applied = self.since = applied
         self.graph = LabelledGraph()
-        self.trials = Trials(self.graph, window, limits.unanswered)
-        self.held: Update | None = None
-        self.spoiled = False  # a piece of the arriving update was refused
-        self._patches: int | None = None  # since the last rebuild; None before the first
-        self._fixed = True  # no update has followed a label
-        self._report: tuple[int, str | None] = -1, None
-        self._safe = 0, 0  # vertices and edges up to which the limits are known to hold
+        self.trials = Trials(self.graph)
+        self.pieces = Pieces()
+        self.patches: int | None = None  # since the last rebuild; None before the first
+        self.fixed = True  # no update has followed a label
+        self.report: tuple[int, str | None] = -1, None  # the `applied` and the id of the latest report
+        self.room = inf  # the bytes that the other graphs of its scope leave it
+        self.clock: Clock | None = None
+        self.ageing: Ageing | None = None
+        self.links: Links | None = None
+        self.alerts: Alerts | None = None
+        self.touched: list[str] = []  # for the alerts: the vertices whose edges the event in hand has changed
+        self.values: dict[str, dict[str, Any]] = {}  # a Python caller's vertices and labels that are not text, packed
 
     @property
     def bounds_apply(self) -> bool:
         """Whether the trials so far met the bounds' assumptions: a fixed graph, and prompt labels that stay."""
-        return self._fixed and self.trials.prompt
+        return self.fixed and self.trials.prompt
 
-    def configure(self, learners: Mapping[str, type[Learner]], window: int) -> None:
-        check_capacity(self.limits, learners, self.graph.vertices, self.graph.edges, len(self.graph.classes))
-        self.trials.configure(learners, window)
-        self._safe = 0, 0
+    def forms(self, kinds: Kinds, settings: Settings) -> dict[str, type[Learner]]:
+        """The classes that would do some learners' work under some settings, or an `EventError`."""
+        forms = {name: kind.form(settings, self.revision) for name, kind in kinds.items()}
+        name, served = next(iter(forms.items()))
+        if settings.labelling == "positive-only" and served.score is Learner.score:
+            raise EventError(f"{name} cannot learn from positives alone; serve auto, by naming it first")
+        return forms
 
-    def label(self, event: Label) -> None:
+    def set_up(self, forms: Kinds, window: int, settings: Settings) -> None:
+        """Take on learners and settings, starting the parts that they need and dropping the others."""
+        graph, before = self.graph, self.graph.settings
+        graph.settings = settings
+        self.clock = (self.clock or Clock()) if settings.reads_time else None
+        graph.now = self.clock.now if self.clock else None
+        self.ageing = None if settings.edge_lifetime is None else self.ageing or Ageing()
+        if settings.link != before.link:
+            self.links = None if settings.link is None else links_for(graph, settings.link)
+        if (settings.alert_above, settings.positive) != (before.alert_above, before.positive):
+            self.alerts = None if settings.alert_above is None else Alerts(graph)
+        self.trials.configure(forms, window)
+
+    def warnings(self) -> list[str]:
         graph = self.graph
-        if event.label is not None:
-            new_vertex, new_class = event.vertex not in graph.index, event.label not in graph.class_index
-            if new_vertex or new_class:
-                sizes = graph.vertices + new_vertex, graph.edges, len(graph.classes) + new_class
-                check_capacity(self.limits, self.trials.learners, *sizes)
-                self._safe = 0, 0
-        self.trials.label(event)
-        self.applied += 1
-
-    def piece(self, event: GraphUpdate) -> list[Output]:
-        """Hold a piece of an update, or apply the update if this is its last piece."""
-        if self.spoiled:
-            self.spoiled = event.more
-            if not event.more:
-                raise EventError("an earlier piece of this graph update was refused, so none of it is applied")
-            return []
-        update, self.held = self.held or Update(), None
-        update.gather(event)
-        if not event.more:
-            return self._update(update)
-        self.spoiled = True  # unless the pieces so far prove to be within the limits
-        vertices = max(len(update.ids), len(update.remove_vertices))
-        check_capacity(
-            self.limits, self.trials.learners, vertices, max(update.added_edges, len(update.remove_edges)), 0
-        )
-        self.held, self.spoiled = update, False
-        return []
-
-    def load(self, edges: EdgeList) -> list[Output]:
-        return self._update(Update(edges))
-
-    def rebuild(self) -> list[Output]:
-        self.applied += 1
-        return self._changed(rebuild=True)
-
-    def may_rebuild(self, event: GraphUpdate) -> bool:
-        if event.more or self.spoiled:
-            return False
-        update = Update()
-        if self.held is None and len(event.add_edges) <= _ALWAYS_PATCH + self._size() * _TOO_LARGE_TO_PATCH:
-            update.gather(event)
-            work = update.work(self.graph)
-            return not self._patchable(work) or self._due(work)
-        return True
-
-    def report(self, report_id: str | None) -> list[Mistakes]:
-        self.applied += 1
-        self._report = self.applied, report_id
-        return self.counts()
+        found = [warning for learner in self.trials.learners.values() for warning in learner.warnings()]
+        many = graph.settings.labelling == "fixed" and graph.labelled_count >= _MANY_LABELS
+        if many and graph.class_sizes.max() == graph.labelled_count:
+            found.append(
+                f"every label is {brief(graph.classes[graph.class_sizes.argmax()])}, so every answer will be too; "
+                "if only such cases are ever labelled, set labelling to positive-only"
+            )
+        return found
 
     def counts(self) -> list[Mistakes]:
+        graph, trials, warnings = self.graph, self.trials, self.warnings()
         return [
             Mistakes(
                 graph=self.name,
                 learner=name,
-                id=self._report[1] if self._report[0] == self.applied else None,
+                id=self.report[1] if self.report[0] == self.applied else None,
                 trials=tally.trials,
                 mistakes=tally.mistakes,
                 abstained=tally.abstained,
@@ -111,93 +96,84 @@ class GraphState:
                 window_trials=len(tally.window),
                 window_mistakes=tally.window_mistakes,
                 classes=tally.classes(),
-                vertices=self.graph.vertices,
-                edges=self.graph.edges,
-                components=self.graph.components,
+                vertices=graph.vertices,
+                edges=graph.edges,
+                components=graph.components,
                 applied=self.applied,
+                revision=trials.learners[name].revision,
+                served=not place,
+                since=self.since,
+                confirmed=trials.places.summary() if trials.places and not place else None,
+                warnings=[] if place else warnings,
             )
-            for name, tally in self.trials.tallies.items()
+            for place, (name, tally) in enumerate(trials.tallies.items())
         ]
 
     def state(self) -> dict[str, Any]:
         """Plain data in named sections."""
-        return {
-            "settings": {
-                "learners": list(self.trials.learners),
-                "window": self.trials.window,
-                "limits": msgspec.to_builtins(self.limits),
-                "scope": self.scope,
-            },
-            **self.graph.state(),
-            "held": {"update": self.held and self.held.state(), "spoiled": self.spoiled},
-            "counts": {
-                "applied": self.applied,
-                "patches": self._patches,
-                "fixed": self._fixed,
-                "report": self._report,
-                **self.trials.state(),
-            },
-            **{f"learner:{name}": learner.state() for name, learner in self.trials.learners.items()},
-        }
+        graph, trials = self.graph, self.trials
+        own = Defaults(
+            learners=list(trials.learners),
+            window=trials.window,
+            limits=self.limits,
+            scope=self.scope,
+            settings=graph.settings,
+            revision=self.revision,
+        )
+        counts = {name: getattr(self, name) for name in ("applied", "since", "patches", "fixed", "report", "clock")}
+        sections = {"settings": own, **graph.state(), "held": self.pieces.state(), "counts": counts | trials.state()}
+        for name, learner in trials.learners.items():
+            sections[f"learner:{name}"] = {"revision": learner.revision, "state": learner.state()}
+        if self.ageing is not None:
+            sections["ageing"] = self.ageing.state(graph)
+        if self.links is not None:
+            sections["links"] = self.links.state()
+        if self.alerts is not None:
+            sections["alerts"] = self.alerts.state()
+        if self.values:
+            known: dict[str, Container[str | None]] = {
+                "vertices": graph.index,
+                "labels": {*graph.classes, graph.settings.positive},
+            }
+            sections["values"] = {
+                what: {text: value for text, value in table.items() if text in known[what]}
+                for what, table in self.values.items()
+            }
+        return sections
 
     @classmethod
-    def restored(cls, name: str, state: dict[str, Any], learners: Mapping[str, type[Learner]]) -> "GraphState":
-        settings, counts, held = state["settings"], state["counts"], state["held"]
-        self = cls(name, Limits(**settings["limits"]), settings["scope"], settings["window"], counts["applied"])
+    def restored(cls, name: str, state: dict[str, Any], kinds: Kinds) -> "GraphState":
+        """The graph that `state` describes. `kinds` holds every learner that it may name."""
+        own, counts = msgspec.convert(state["settings"], Defaults), state["counts"]
+        if own.revision > REVISION:
+            raise SnapshotError(f"the graph is of revision {own.revision}; use a newer release")
+        if missing := [learner for learner in own.learners if learner not in kinds]:
+            raise SnapshotError(f"the snapshot needs a plug-in learner: there is no learner named {brief(missing[0])}")
+        self = cls(name, own, number(counts["applied"], int, "the count of events"))
         self.graph.restore(state)
-        self.trials.configure(learners, settings["window"])
-        self.trials.restore(counts)
-        for learner_name, learner in self.trials.learners.items():
-            learner.restore(state[f"learner:{learner_name}"])
-        self.held, self.spoiled = held["update"] and Update.restored(held["update"]), held["spoiled"]
-        self._patches, self._fixed, self._report = counts["patches"], counts["fixed"], tuple(counts["report"])
+        self.since, self.fixed = number(counts["since"], int, "the count of events"), bool(counts["fixed"])
+        self.patches = None if counts["patches"] is None else number(counts["patches"], int, "the count of patches")
+        self.report, self.clock = msgspec.convert(
+            [counts["report"], counts["clock"]], tuple[tuple[int, str | None], Clock | None]
+        )
+        if self.clock is not None:
+            require(all(abs(time) < 1e12 for time in (self.clock.now or 0, *self.clock.doubted)), "the clock")
+        self.set_up(self.forms({each: kinds[each] for each in own.learners}, own.settings), own.window, own.settings)
+        self.trials.restore(counts, {each: state[f"learner:{each}"] for each in own.learners})
+        self.pieces.restore(state["held"])
+        if self.ageing is not None:
+            self.ageing.restore(state["ageing"], self.graph)
+        if self.links is not None:
+            self.links.restore(state["links"])
+        if self.alerts is not None:
+            self.alerts.restore(state["alerts"])
+        self.values = msgspec.convert(state.get("values", {}), dict[str, dict[str, Any]])
+        require(self.values.keys() <= {"vertices", "labels"}, "the Python values")
         return self
 
-    def _update(self, update: Update) -> list[Output]:
-        self._check(update)
-        self.applied += 1
-        work = update.work(self.graph)
-        patch = self._patchable(work)
-        due_at_most = self._due(work)
-        for name in update.remove_vertices:
-            self.trials.vertex_leaving(name)
-        changes = update.apply(self.graph, patch)
-        if not changes:
-            return []
-        self._patches = (self._patches or 0) + changes
-        return self._changed(rebuild=not patch or (due_at_most and self._due(0)))
 
-    def _changed(self, rebuild: bool) -> list[Output]:
-        graph = self.graph
-        if rebuild:
-            graph.rebuild()
-            self._patches = 0
-        self._fixed &= not graph.classes
-        self.trials.graph_changed(rebuild)
-        how = "rebuilt" if rebuild else "patched"
-        return [SpineRecord(self.name, graph.vertices, graph.edges, graph.components, how, self.applied)]  # type: ignore[arg-type]
+def links_for(graph: LabelledGraph, link: Link) -> "Links":
+    """The index of points is loaded only by a graph that links them."""
+    from stream_app.points.live import Links
 
-    def _size(self) -> int:
-        return self.graph.vertices + self.graph.edges
-
-    def _patchable(self, work: int) -> bool:
-        return self._patches is not None and (work <= _ALWAYS_PATCH or work <= self._size() * _TOO_LARGE_TO_PATCH)
-
-    def _due(self, work: int) -> bool:
-        patches = (self._patches or 0) + work
-        return patches > _ALWAYS_PATCH and patches > self._size() * _REBUILD_AFTER
-
-    def _check(self, update: Update) -> None:
-        """Refuse an update that would take the graph past a limit."""
-        graph = self.graph
-        vertices, edges = graph.vertices + len(update.ids), graph.edges + update.added_edges
-        if vertices <= self._safe[0] and edges <= self._safe[1]:
-            return
-        limits, learners, classes = self.limits, self.trials.learners, len(graph.classes)
-        try:
-            check_capacity(limits, learners, vertices + 1000, edges + 1000, classes)
-            self._safe = vertices + 1000, edges + 1000
-        except EventError:
-            if update.added_edges <= _RECOUNT_UP_TO:
-                vertices, edges = update.size_after(graph)
-            check_capacity(limits, learners, vertices, edges, classes)
+    return Links(graph, link)

@@ -1,116 +1,125 @@
-"""Queries and labels on one graph: what is served, and what counts."""
+"""A graph's learners and their scores, and what a label does to them."""
 
-from collections import OrderedDict
 from collections.abc import Mapping
+from math import inf
 from typing import Any
 
-from stream_app.events import Label, Prediction, Query
+from stream_app.engine import answers
+from stream_app.engine.waiting import Waiting
+from stream_app.errors import SnapshotError, brief
+from stream_app.events import Label
 from stream_app.graph.labelled import LabelledGraph
-from stream_app.learners import Guess, Learner
+from stream_app.learners import Learner
+from stream_app.scoring.places import Places
 from stream_app.scoring.tally import Tally
-
-Answers = dict[str, str | None]
+from stream_app.stored import number
 
 
 class Trials:
-    """A graph's learners, the answers they have served, and their tallies. The first learner is the one served.
+    """The first learner is the one served.
 
     `prompt` stays true while every trial has been scored on a current answer and no label has been changed.
     """
 
-    def __init__(self, graph: LabelledGraph, window: int, most_unanswered: int) -> None:
+    def __init__(self, graph: LabelledGraph) -> None:
         self.graph = graph
-        self.window = window
+        self.window = 1
         self.learners: dict[str, Learner] = {}
         self.tallies: dict[str, Tally] = {}
+        self.places: Places | None = None  # under positive-only
+        self.waiting = Waiting()
+        self.queries = 0
         self.prompt = True
         self.slow = False
-        self._queries = 0
-        self._most_unanswered = most_unanswered
-        self._served: OrderedDict[str, tuple[int, Answers]] = OrderedDict()  # with the graph's version at the time
 
-    def configure(self, learners: Mapping[str, type[Learner]], window: int) -> None:
+    @property
+    def served(self) -> Learner:
+        return next(iter(self.learners.values()))
+
+    def configure(self, forms: Mapping[str, type[Learner]], window: int) -> None:
         """Keep the learners that are named again, drop the others, and start the new ones."""
-        self.learners = {name: self.learners.get(name) or kind(self.graph) for name, kind in learners.items()}
-        self.tallies = {name: self.tallies.get(name) or Tally(window) for name in learners}
-        self.window, self.slow = window, any(kind.slow for kind in learners.values())
+        labelling = self.graph.settings.labelling
+        if labelling != "positive-only":
+            self.places = None
+        elif self.places is None:
+            self.places, self.tallies, self.waiting = Places(), {}, Waiting()
+        self.learners = {name: self._learner(name, form) for name, form in forms.items()}
+        self.tallies = {name: self.tallies.get(name) or Tally(window) for name in forms}
+        self.window, self.slow = window, any(form.slow for form in forms.values())
+        self.prompt &= labelling == "fixed"
         for tally in self.tallies.values():
             tally.resize(window)
 
-    def query(self, event: Query, applied: int) -> Prediction:
-        graph, name = self.graph, event.vertex
-        self._queries += 1
-        served = next(iter(self.learners))
-        answer = Prediction(
-            event.graph, self._queries, event.id, name, None, "none", served, None, None, None, {}, applied
-        )
-        vertex = graph.index.get(name, -1)
-        if vertex >= 0 and (known := graph.labels.item(vertex)) >= 0:
-            answer.label, answer.basis, answer.source = graph.classes[known], "known", name
-            answer.by = dict.fromkeys(self.learners, answer.label)
-            if self.learners[served].has_confidence:
-                answer.confidence, answer.top = 1.0, [(graph.classes[known], 1.0)]
-            return answer
-
-        by: Answers = {}
-        guess = self._ask(vertex, by)
-        answer.by = by.copy()
-        if guess is not None:
-            answer.label, answer.basis = by[served], "graph"
-            if guess.source is not None:
-                answer.source = graph.names[guess.source]
-            if guess.top:
-                answer.top = [(graph.classes[label], probability) for label, probability in guess.top]
-                answer.confidence = guess.top[0][1]
-        self._served[name] = graph.version, by
-        self._served.move_to_end(name)
-        if len(self._served) > self._most_unanswered:
-            self._served.popitem(last=False)
-        return answer
-
-    def label(self, event: Label) -> None:
+    def judge(self, event: Label, vertex: int, time: float = inf) -> bool:
+        """Score a label against the answer that awaited it, or else one made now. Return whether it was a trial."""
         graph, label = self.graph, event.label
-        version, by = self._served.pop(event.vertex, (graph.version, {}))
-        vertex = graph.index.get(event.vertex, -1)
-        old = graph.labels.item(vertex) if vertex >= 0 else -1
-        if old >= 0:
-            if graph.classes[old] == label:
-                return
-            self.withdraw(vertex)
-            for tally in self.tallies.values():
-                tally.corrections += label is not None
-        if label is None:
-            return
-        if trial := old < 0 and event.scored:
-            if version != graph.version:
-                self.prompt = False
-            if by.keys() != self.tallies.keys():
-                served, by = by, {}
-                self._ask(vertex, by)
-                by |= served
-            for name, tally in self.tallies.items():
-                tally.count(by[name], label)
-        if vertex < 0:
-            vertex = graph.add_vertex(event.vertex)
-            self.graph_changed(rebuilt=False)
-        number = graph.class_of(label)
-        for learner in self.learners.values():
-            learner.learn(vertex, number, trial)
-        graph.set_label(vertex, number)
+        served = self.waiting.take(event.vertex, time)
+        if label is None or not event.scored:
+            return False
+        if vertex >= 0 and graph.labels.item(vertex) >= 0 and graph.settings.labelling != "changing":
+            return False
+        if self.places is not None:
+            if label == graph.settings.positive:
+                self._place(self.places, vertex, graph.class_index.get(label, -1))
+            return True
+        version, by, _ = served or (graph.version, {}, 0)
+        if version != graph.version:
+            self.prompt = False
+        if by.keys() != self.tallies.keys():
+            fresh: answers.Answers = {}
+            answers.ask(graph, self.learners, vertex, fresh)
+            by = fresh | by
+        for name, tally in self.tallies.items():
+            tally.count(by[name], label)
+        return True
 
-    def withdraw(self, vertex: int) -> None:
+    def teach(self, vertex: int, label: int, trial: bool) -> None:
+        """Give a label to a vertex that has none."""
+        for learner in self.learners.values():
+            learner.learn(vertex, label, trial)
+        self.graph.set_label(vertex, label)
+
+    def observe(self, vertex: int, label: int, trial: bool) -> None:
+        """Under `changing`, give a label to a vertex that has one. To most learners that is a correction."""
+        graph, learners = self.graph, self.learners.values()
+        others = [learner for learner in learners if not learner.follows_change]
+        for learner in learners:
+            if learner.follows_change:
+                learner.learn(vertex, label, trial)
+        graph.version += 1
+        if graph.labels.item(vertex) != label:
+            for learner in others:
+                learner.forget(vertex)
+            graph.clear_label(vertex)
+            for learner in others:
+                learner.learn(vertex, label, False)
+            graph.set_label(vertex, label)
+
+    def withdraw(self, vertex: int, corrected: bool = False) -> None:
         """Take a vertex's label from the learners and the graph."""
         self.prompt = False
         for learner in self.learners.values():
             learner.forget(vertex)
         self.graph.clear_label(vertex)
+        for tally in self.tallies.values():
+            tally.corrections += corrected
 
-    def vertex_leaving(self, name: str) -> None:
+    def vertex_leaving(self, name: str, vertex: int) -> None:
         """Drop all that is kept about a vertex, which is about to be removed."""
-        if name in self.graph.index:
-            self._served.pop(name, None)
-            if self.graph.labels[self.graph.index[name]] >= 0:
-                self.withdraw(self.graph.index[name])
+        self.waiting.drop(name)
+        if self.graph.labels[vertex] >= 0:
+            self.withdraw(vertex)
+        for learner in self.learners.values():
+            learner.vertex_leaving(vertex)
+
+    def replace_class(self, unheld: int, label: str) -> None:
+        """Give a new class the number of one that no vertex holds."""
+        graph = self.graph
+        for learner in self.learners.values():
+            learner.class_leaving(unheld)
+        graph.rename_class(unheld, label)
+        for tally in self.tallies.values():
+            tally.keep_classes(graph.class_index)
 
     def graph_changed(self, rebuilt: bool) -> None:
         for learner in self.learners.values():
@@ -119,27 +128,35 @@ class Trials:
     def state(self) -> dict[str, Any]:
         return {
             "tallies": {name: tally.state() for name, tally in self.tallies.items()},
-            "queries": self._queries,
+            "places": self.places and self.places.state(),
+            "queries": self.queries,
             "prompt": self.prompt,
-            "served": list(self._served.items()),
+            "waiting": self.waiting.state(),
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
-        for name, tally in self.tallies.items():
-            tally.restore(state["tallies"][name])
-        self._queries, self.prompt = state["queries"], state["prompt"]
-        self._served = OrderedDict((name, (version, by)) for name, (version, by) in state["served"])
-
-    def _ask(self, vertex: int, by: Answers) -> Guess | None:
-        """Put every learner's answer for an unlabelled or unknown vertex in `by`, and return the served guess."""
-        graph, first = self.graph, None
-        in_reach = vertex >= 0 and graph.spine.reaches_label(vertex)
+    def restore(self, state: dict[str, Any], learners: Mapping[str, dict[str, Any]]) -> None:
         for name, learner in self.learners.items():
-            if in_reach or (not learner.reads_graph and graph.class_sizes.any()):
-                guess = learner.predict(vertex)
-                if not by:
-                    first = guess
-                by[name] = graph.classes[guess.label]
-            else:
-                by[name] = None
-        return first
+            if learners[name]["revision"] != learner.revision:
+                found = brief(str(learners[name]["revision"]))
+                raise SnapshotError(f"the state of {name} is of revision {found}, and this is {learner.revision}")
+            learner.restore(learners[name]["state"])
+            self.tallies[name].restore(state["tallies"][name])
+        if self.places is not None:
+            self.places.restore(state["places"])
+        self.queries, self.prompt = number(state["queries"], int, "the count of queries"), bool(state["prompt"])
+        self.waiting.restore(state["waiting"])
+
+    def _learner(self, name: str, form: type[Learner]) -> Learner:
+        earlier = self.learners.get(name)
+        if type(earlier) is form:
+            return earlier
+        learner = form(self.graph)
+        if earlier is not None:
+            learner.succeed(earlier)
+        return learner
+
+    def _place(self, places: Places, vertex: int, positive: int) -> None:
+        graph, learner = self.graph, self.served
+        own = answers.score(graph, learner, vertex, positive)
+        others = [answers.score(graph, learner, other, positive) for other in places.sample(graph, vertex)]
+        places.count(own, others, self.window)

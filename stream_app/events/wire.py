@@ -97,7 +97,8 @@ def _decode_one(data: bytes | Raw, implied_type: str | None) -> Event | Invalid:
         if implied_type is not None and envelope.type not in (None, implied_type):
             return _decode_one(data, None)
         abort = AbortUpdate(graph=envelope.graph, more=envelope.more)
-        return Invalid(reason, abort if (envelope.type or implied_type) == "graph_update" else None, abort.graph)
+        is_piece = envelope.more or (envelope.type or implied_type) == "graph_update"
+        return Invalid(reason, abort if is_piece else None, abort.graph)
     except _UNREADABLE:
         return Invalid(reason)  # not even its type and graph can be read; the first reason stands
 

@@ -4,15 +4,19 @@ Each vertex owns a stretch of `targets` and `weights`, sorted by target, so the 
 graph alone and not on its history. A full stretch moves to the end of the arrays at twice the size.
 """
 
+import sys
 from typing import Any
 
 import numpy as np
 
 from stream_app.graph.arrays import Floats, Ints, grown, kernel
+from stream_app.graph.soundness import is_undirected
+from stream_app.stored import array, require
 
 MOST_EDGES = 400_000_000  # so that a place in the arrays fits 32 bits
 START, DEGREE, ROOM = 0, 1, 2
 _NO_ROOM, UNCHANGED, REWEIGHTED, ADDED = -1, 0, 1, 2
+_LARGEST = sys.float_info.max
 
 
 class Adjacency:
@@ -40,20 +44,21 @@ class Adjacency:
     def has_edge(self, a: int, b: int) -> bool:
         return _find(self.rows, self.targets, a, b)[1]
 
-    def set_edge(self, a: int, b: int, weight: float) -> int:
-        """Add an edge or set its weight. Return ADDED, REWEIGHTED or UNCHANGED."""
-        while (result := _set_edge(self.rows, self.targets, self.weights, self._used, a, b, weight)) == _NO_ROOM:
+    def set_edge(self, a: int, b: int, weight: float, summed: bool = False) -> int:
+        """Add an edge, or set its weight, or add to that if `summed`. Return ADDED, REWEIGHTED or UNCHANGED."""
+        edge = a, b, weight, summed
+        while (result := _set_edge(self.rows, self.targets, self.weights, self._used, *edge)) == _NO_ROOM:
             self._repack(np.bincount([a, b], minlength=len(self.rows)))
         self.edges += result == ADDED
         return result
 
-    def set_edges(self, a: Ints, b: Ints, weights: Floats) -> bool:
+    def set_edges(self, a: Ints, b: Ints, weights: Floats, summed: bool = False) -> bool:
         """Set many edges, in time linear in the whole graph. Return whether any changed."""
         slots = len(self.rows)
         self._repack(np.bincount(a, minlength=slots) + np.bincount(b, minlength=slots))
         # In this order a new graph's stretches only ever grow at their ends, and the last of a repeated edge wins.
         order = np.argsort(np.minimum(a, b).astype(np.int64) * slots + np.maximum(a, b), kind="stable")
-        added, changed = _set_edges(self.rows, self.targets, self.weights, self._used, a, b, weights, order)
+        added, changed = _set_edges(self.rows, self.targets, self.weights, self._used, a, b, weights, order, summed)
         self.edges += added
         return changed
 
@@ -79,11 +84,14 @@ class Adjacency:
             "weights": None if unweighted else weights,
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
-        degrees = state["degrees"].astype(np.int64)
-        self.rows = np.column_stack([np.cumsum(degrees) - degrees, degrees, degrees]).astype(np.int32, order="C")
-        self.targets = state["targets"]
-        self.weights = np.ones(len(self.targets)) if state["weights"] is None else state["weights"]
+    def restore(self, state: dict[str, Any], slots: int) -> None:
+        degrees = array(state["degrees"], np.int32, (slots,), "the degrees", 0)
+        starts = np.concatenate([[0], np.cumsum(degrees, dtype=np.int64)])
+        self.targets = array(state["targets"], np.int32, (starts.item(-1),), "the edges", 0, slots - 1)
+        weights = np.ones(len(self.targets)) if state["weights"] is None else state["weights"]
+        self.weights = array(weights, float, self.targets.shape, "the weights", 5e-324)
+        require(is_undirected(starts, self.targets, self.weights), "the edges")
+        self.rows = np.column_stack([starts[:-1], degrees, degrees]).astype(np.int32, order="C")
         self._used[0] = len(self.targets)
         self.edges = len(self.targets) // 2
 
@@ -131,10 +139,14 @@ def _make_room(rows: Ints, targets: Ints, weights: Floats, used: Ints, vertex: i
 
 
 @kernel
-def _set_edge(rows: Ints, targets: Ints, weights: Floats, used: Ints, a: int, b: int, weight: float) -> int:
+def _set_edge(
+    rows: Ints, targets: Ints, weights: Floats, used: Ints, a: int, b: int, weight: float, summed: bool
+) -> int:
     """Put an edge in both of its ends' stretches."""
     place, present = _find(rows, targets, a, b)
     if present:
+        if summed:
+            weight = min(weight + weights[place], _LARGEST)
         if weights[place] == weight:
             return UNCHANGED
         weights[place] = weights[_find(rows, targets, b, a)[0]] = weight
@@ -152,13 +164,14 @@ def _set_edge(rows: Ints, targets: Ints, weights: Floats, used: Ints, a: int, b:
 
 @kernel
 def _set_edges(
-    rows: Ints, targets: Ints, weights: Floats, used: Ints, a: Ints, b: Ints, values: Floats, order: Ints
+    rows: Ints, targets: Ints, weights: Floats, used: Ints, a: Ints, b: Ints, values: Floats, order: Ints, summed: bool
 ) -> tuple[int, bool]:
     """Set edges for which there is room. Return how many are new, and whether any changed."""
     added, changed = 0, False
     for k in order:
         if a[k] != b[k]:
-            result = _set_edge(rows, targets, weights, used, np.int64(a[k]), np.int64(b[k]), values[k])  # type: ignore[arg-type]
+            here, there = np.int64(a[k]), np.int64(b[k])
+            result = _set_edge(rows, targets, weights, used, here, there, values[k], summed)  # type: ignore[arg-type]
             added += result == ADDED
             changed |= result != UNCHANGED
     return added, changed

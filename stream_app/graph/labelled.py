@@ -1,18 +1,27 @@
 """A graph with its labels and its spine: all that a learner reads."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from stream_app.events import Settings
 from stream_app.graph.adjacency import ADDED, UNCHANGED, Adjacency
 from stream_app.graph.arrays import Floats, Ints, grown
 from stream_app.graph.edges import Dataset, EdgeList
+from stream_app.graph.features import FeatureStore
 from stream_app.graph.spine import Spine
+from stream_app.stored import array, number, require
 
-if TYPE_CHECKING:
-    from stream_app.graph.features import FeatureStore
+SHORT_TEXT = 32  # characters; the estimate of a vertex's memory allows for an id so long
+_COPIES = 4  # of a text, at the peak of a checkpoint
+
+
+def text_bytes(texts: Iterable[str | None]) -> int:
+    """The peak memory of those ids or labels that are not short."""
+    long = (text for text in texts if text is not None and len(text) > SHORT_TEXT)
+    return _COPIES * sum(len(text) if text.isascii() else 4 * len(text) for text in long)
 
 
 class LabelledGraph:
@@ -35,6 +44,7 @@ class LabelledGraph:
         self.adjacency = Adjacency()
         self.spine = Spine()
         self.labelled_count = 0
+        self.text = 0  # the bytes of long ids and labels
         self.features: FeatureStore | None = None
         self.version = 0
         self.settings = Settings()
@@ -74,6 +84,19 @@ class LabelledGraph:
         found = np.flatnonzero(self.labels >= 0) if among is None else among[self.labels[among] >= 0]
         return found[np.argsort(self._labelled_at[found])].tolist()
 
+    def name(self, vertex: int) -> str:
+        """The id of a vertex that is present."""
+        name = self.names[vertex]
+        assert name is not None
+        return name
+
+    def feature_store(self) -> FeatureStore:
+        """The graph's features, or an empty store that can become them."""
+        if self.features is not None:
+            return self.features
+        (store := FeatureStore()).grow(len(self.labels))
+        return store
+
     def label_of(self, name: str) -> str | None:
         """The label of the vertex with this id, if there is one."""
         label = self.labels.item(self.index[name]) if name in self.index else -1
@@ -84,9 +107,17 @@ class LabelledGraph:
         if label not in self.class_index:
             self.class_index[label] = len(self.classes)
             self.classes.append(label)
+            self.text += text_bytes((label,))
             self.class_sizes = grown(self.class_sizes, len(self.classes))
             self.version += 1
         return self.class_index[label]
+
+    def rename_class(self, unheld: int, label: str) -> None:
+        """Give a new class the number of one that no vertex holds."""
+        self.text += text_bytes((label,)) - text_bytes((self.classes[unheld],))
+        del self.class_index[self.classes[unheld]]
+        self.classes[unheld], self.class_index[label] = label, unheld
+        self.version += 1
 
     def set_label(self, vertex: int, label: int) -> None:
         """Label a vertex that has no label."""
@@ -113,13 +144,15 @@ class LabelledGraph:
             if vertex == len(self.labels):
                 self._grow()
         self.names[vertex], self.index[name] = name, vertex
+        if len(name) > SHORT_TEXT:
+            self.text += text_bytes((name,))
         self.spine.add_vertex(vertex)
         self.version += 1
         return vertex
 
-    def set_edge(self, a: int, b: int, weight: float) -> bool:
-        """Add an edge between two different vertices, or set its weight. Return whether that changed anything."""
-        result = self.adjacency.set_edge(a, b, weight)
+    def set_edge(self, a: int, b: int, weight: float, summed: bool = False) -> bool:
+        """Add an edge between two different vertices, or set or add to its weight. Return whether anything changed."""
+        result = self.adjacency.set_edge(a, b, weight, summed)
         if result == ADDED:
             self.spine.edge_added(a, b)
         self.version += result != UNCHANGED
@@ -141,10 +174,13 @@ class LabelledGraph:
         for other in sorted(others, key=lambda other: parent(other) == vertex or parent(vertex) == other):
             self.remove_edge(vertex, other, patch)
         self.names[vertex] = None
+        self.text -= text_bytes((name,))
+        if self.features is not None:
+            self.features.clear(vertex)
         self.spine.remove_vertex(vertex)
         self.version += 1
 
-    def add_all(self, edges: EdgeList) -> bool:
+    def add_all(self, edges: EdgeList, summed: bool = False) -> bool:
         """Add many vertices and edges, and return whether that changed anything. If so, `rebuild` must follow."""
         new = self.absent(edges.ids)
         reused = min(len(new), len(self._free))
@@ -152,10 +188,11 @@ class LabelledGraph:
             self.add_vertex(name)
         self.index.update(zip(new[reused:], range(len(self.names), len(self.names) + len(new)), strict=False))
         self.names += new[reused:]
+        self.text += text_bytes(new[reused:])
         self._grow()
         slots = np.fromiter(map(self.index.__getitem__, edges.ids), np.int32, len(edges.ids))
         weights = np.require(edges.weights, np.float64, ["C", "W"])
-        return self.adjacency.set_edges(slots[edges.sources], slots[edges.targets], weights) or bool(new)
+        return self.adjacency.set_edges(slots[edges.sources], slots[edges.targets], weights, summed) or bool(new)
 
     def absent(self, names: Iterable[str]) -> list[str]:
         """Those ids that name no vertex, in code-point order."""
@@ -183,24 +220,38 @@ class LabelledGraph:
                 "at": self._labelled_at[labelled],
                 "version": self.version,
             },
+            **({} if self.features is None else {"features": self.features.state()}),
         }
 
     def restore(self, state: dict[str, dict[str, Any]]) -> None:
-        self.names, self._free = state["graph"]["names"], state["graph"]["free"]
+        own, known = state["graph"], state["labels"]
+        self.names, self._free = msgspec.convert([own["names"], own["free"]], tuple[list[str | None], list[int]])
         self.index = {name: vertex for vertex, name in enumerate(self.names) if name is not None}
-        self.adjacency.restore(state["graph"])
+        slots, present = len(self.names), np.fromiter(self.index.values(), np.int32, len(self.index))
+        require(len(present) + self.names.count(None) == slots, "the vertices")
+        require(len({v for v in self._free if v >= 0 and self.names[v] is None}) == len(self._free), "the vertices")
+        self.text = text_bytes(self.index)
+        self.adjacency.restore(own, slots)
         self._grow()
-        known = state["labels"]
-        for label in known["classes"]:
+
+        for label in msgspec.convert(known["classes"], list[str]):
             self.class_of(label)
-        self.labels[known["vertices"]], self._labelled_at[known["vertices"]] = known["labels"], known["at"]
-        self.class_sizes = np.bincount(known["labels"], minlength=len(self.classes))
-        self.labelled_count = len(known["labels"])
-        self.spine.restore(state["spine"], self.labels)
-        self.version = known["version"]
+        self.version = number(known["version"], int, "the graph's version")
+        labelled = array(known["vertices"], np.int32, (None,), "the labels")
+        labels = array(known["labels"], np.int32, labelled.shape, "the labels", 0, len(self.classes) - 1)
+        require(np.all(np.diff(labelled) > 0) and np.isin(labelled, present).all(), "the labels")
+        self.labels[labelled], self.labelled_count = labels, len(labels)
+        self._labelled_at[labelled] = array(known["at"], np.int64, labelled.shape, "the labels", 0, self.version)
+        self.class_sizes[:] = np.bincount(labels, minlength=len(self.class_sizes))
+        self.spine.restore(state["spine"], self.adjacency, present, self.labels)
+        if "features" in state:
+            self.features = FeatureStore.restored(state["features"], slots)
+            self.features.grow(len(self.labels))
 
     def _grow(self) -> None:
         self.labels = grown(self.labels, len(self.names), -1)
         self._labelled_at = grown(self._labelled_at, len(self.labels))
         self.adjacency.grow(len(self.labels))
         self.spine.grow(len(self.labels))
+        if self.features is not None:
+            self.features.grow(len(self.labels))

@@ -13,7 +13,9 @@ from stream_app.graph import treap
 from stream_app.graph.adjacency import DEGREE, START, Adjacency
 from stream_app.graph.arrays import Ints, grown, kernel, release_freed_memory
 from stream_app.graph.search import depth_first
+from stream_app.graph.soundness import is_spanning_preorder
 from stream_app.graph.treap import COLUMNS, COUNT, MARKED, PARENT, UP
+from stream_app.stored import array, require
 
 _LARGE = 500_000  # vertices
 
@@ -34,7 +36,7 @@ class Spine:
         order, parents = depth_first(adjacency.rows, adjacency.targets, ranked)
         if len(order) >= _LARGE:
             release_freed_memory()  # a load peaks here
-        self.restore({"order": order, "parents": parents}, labels)
+        self._set(order, parents, labels)
 
     def nearest_labelled(self, vertex: int) -> int:
         """The nearest other labelled vertex along the spine, the earlier of two; -1 if the component has none."""
@@ -88,9 +90,18 @@ class Spine:
         order = self.order(self.all_components())
         return {"order": order, "parents": self.nodes[2 * order, PARENT]}
 
-    def restore(self, state: dict[str, Any], labels: Ints) -> None:
+    def restore(self, state: dict[str, Any], adjacency: Adjacency, present: Ints, labels: Ints) -> None:
+        """`present` lists the graph's vertices in ascending order."""
+        order = array(state["order"], np.int32, present.shape, "the spine")
+        parents = array(state["parents"], np.int32, present.shape, "the spine", -1, len(labels) - 1)
+        require(np.array_equal(np.sort(order), present), "the spine")
+        starts, degrees = (np.ascontiguousarray(adjacency.rows[:, column]) for column in (START, DEGREE))
+        require(is_spanning_preorder(starts, degrees, adjacency.targets, order, parents), "the spine")
+        self._set(order, parents, labels)
+
+    def _set(self, order: Ints, parents: Ints, labels: Ints) -> None:
         self.nodes = np.zeros((2 * len(labels), COLUMNS), np.int32)
-        self.components = _lay_out(self.nodes, state["order"], state["parents"], labels)
+        self.components = _lay_out(self.nodes, order, parents, labels)
 
 
 @kernel

@@ -2,9 +2,11 @@
 
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 from msgspec import Struct
 
 from stream_app.events import Settings
+from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.labelled import LabelledGraph
 
 TOP = 5
@@ -73,6 +75,16 @@ class Learner:
         """Why `score` gives what it does."""
         source, part = self.predict(vertex).source, "graph" if self.reads_graph else "prior"
         return Account({part: self.score(vertex, label)}, [] if source is None else [(source, 1.0)])
+
+    def predict_many(self, vertices: Ints) -> tuple[Ints, Floats]:
+        """The class that `predict` gives each vertex, and its probability, which is NaN if there is none."""
+        guesses = [self.predict(vertex) for vertex in vertices.tolist()]
+        chances = [guess.top[0][1] if guess.top else np.nan for guess in guesses]
+        return np.array([guess.label for guess in guesses], np.int32), np.array(chances, float)
+
+    def hints(self, label: int) -> list[Floats]:
+        """Quantities for every vertex that are cheap to get and go with its score. They guide a large ranking."""
+        return []
 
     def learn(self, vertex: int, label: int, trial: bool) -> None:
         """Called just before an unlabelled vertex takes a label. `trial` is false for history and corrections."""

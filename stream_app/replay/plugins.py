@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from stream_app.errors import InputError, brief
-from stream_app.learners import BUILT_IN, Learner
+from stream_app.learners import ALIASES, BUILT_IN, Learner
 
 
 def resolve(specs: Iterable[str]) -> dict[str, type[Learner]]:
@@ -17,11 +17,11 @@ def resolve(specs: Iterable[str]) -> dict[str, type[Learner]]:
     for spec in dict.fromkeys(specs):
         place, _, name = spec.rpartition(":")
         if not place:
-            if spec not in BUILT_IN:
+            if spec not in BUILT_IN | ALIASES:
                 raise InputError(
                     f"there is no learner named {brief(spec)}; choose from {', '.join(BUILT_IN)}, or give FILE.py:CLASS"
                 )
-            learners[spec] = BUILT_IN[spec]
+            learners[spec] = (BUILT_IN | ALIASES)[spec]
             continue
         kind = getattr(_import(place), name, None)
         if not (isinstance(kind, type) and issubclass(kind, Learner)):

@@ -22,7 +22,7 @@ def replay(engine: Engine, steps: Iterable[Step], emit: Callable[[Output], objec
     labels: Counter[str] = Counter()
     for event, where in steps:
         if isinstance(event, Invalid):
-            emit(Rejected(event.reason, where))
+            emit(Rejected(event.reason, where, event.graph))
             if event.abort is not None:
                 with suppress(EventError):  # its graph is past a limit, and so holds no pieces
                     engine.apply(event.abort)

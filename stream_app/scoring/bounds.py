@@ -11,7 +11,7 @@ import numpy as np
 from stream_app.graph.adjacency import DEGREE, START
 from stream_app.graph.arrays import Floats, Ints, kernel
 from stream_app.graph.labelled import LabelledGraph
-from stream_app.graph.resistance import HEAVIEST, LIGHTEST
+from stream_app.graph.resistance import HEAVIEST, LIGHTEST, all_factor_well
 from stream_app.graph.treap import COUNT, PARENT
 from stream_app.learners.auto import GUARD_SLACK
 
@@ -45,7 +45,9 @@ def mistake_bounds(graph: LabelledGraph) -> dict[str, float]:
     bounds = {"auto": 2 * spine + GUARD_SLACK + 1, "spine": spine}
     lightest, heaviest = cuts.lightest.min(), cuts.heaviest.max()
     if lightest >= LIGHTEST * max(1, heaviest) and heaviest <= HEAVIEST:  # or Pounce runs on other weights than these
-        bounds["pounce"] = float(pounce_bound(cuts, with_tree=True).sum())
+        bounds["pounce-exact"] = float(pounce_bound(cuts, with_tree=True).sum())
+        if all_factor_well(graph):  # or its kernel is a sampled one, with resistances of its own
+            bounds["pounce"] = bounds["pounce-exact"]
         bounds["pounce-no-tree"] = float(pounce_bound(cuts, with_tree=False).sum())
     return bounds
 

@@ -1,11 +1,24 @@
 """One learner's score."""
 
 from collections import Counter, deque
+from collections.abc import Container
 from typing import Any
 
-from stream_app.events import ClassScore
+import msgspec
 
-_CLASS_BYTES = 400_000  # so that the counts fit in one Kafka record
+from stream_app.events import ClassScore
+from stream_app.events.values import Count
+from stream_app.stored import require
+
+
+class _Stored(msgspec.Struct):
+    trials: Count
+    mistakes: Count
+    corrections: Count
+    window: bytes
+    right: dict[str, Count]
+    missed: dict[str, Count]
+    wrong: list[tuple[str | None, Count]]
 
 
 class Tally:
@@ -42,15 +55,18 @@ class Tally:
         self.window = deque(self.window, maxlen=window)
         self.window_mistakes = sum(self.window)
 
+    def keep_classes(self, labels: Container[str]) -> None:
+        """Drop the counts of other classes than these. The totals stay."""
+        for counts in self._right, self._missed, self._wrong:
+            for label in [label for label in counts if label is not None and label not in labels]:
+                del counts[label]
+
     def classes(self) -> list[ClassScore]:
-        """Precision and recall, the class with most trials first, for as many classes as fit in a record."""
+        """Precision and recall, the class with most trials first."""
         trials = Counter(self._right) + Counter(self._missed)
         labels = trials.keys() | {label for label in self._wrong if label is not None}
-        scores, room = [], _CLASS_BYTES
+        scores = []
         for label in sorted(labels, key=lambda label: (-trials[label], label)):
-            room -= 150 + (len(label) if label.isalnum() and label.isascii() else 6 * len(label))
-            if room < 0:
-                break
             right = self._right.get(label, 0)
             predicted = right + self._wrong.get(label, 0)
             precision = right / predicted if predicted else None
@@ -60,6 +76,8 @@ class Tally:
 
     def state(self) -> dict[str, Any]:
         return {
+            "trials": self.trials,
+            "mistakes": self.mistakes,
             "corrections": self.corrections,
             "window": bytes(self.window),
             "right": self._right,
@@ -68,8 +86,9 @@ class Tally:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.corrections = state["corrections"]
-        self._right, self._missed, self._wrong = state["right"], state["missed"], dict(state["wrong"])
-        self.window.extend(map(bool, state["window"]))
-        self.window_mistakes, self.mistakes = sum(self.window), sum(self._missed.values())
-        self.trials = self.mistakes + sum(self._right.values())
+        stored = msgspec.convert(state, _Stored)
+        require(max(stored.mistakes, len(stored.window)) <= stored.trials, "the counts")
+        self.trials, self.mistakes, self.corrections = stored.trials, stored.mistakes, stored.corrections
+        self._right, self._missed, self._wrong = stored.right, stored.missed, dict(stored.wrong)
+        self.window.extend(map(bool, stored.window))
+        self.window_mistakes = sum(self.window)

@@ -3,15 +3,19 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from stream_app.cli.main import COMMANDS, GRAPH_COMMANDS
+from stream_app import cli as package
 from stream_app.events import Configure, encode
 from stream_app.replay.random_events import random_events
 
 SPINESTREAM = [sys.executable, "-m", "stream_app"]
 FILES = "--edges", "edges.csv", "--labels", "labels.csv"
+
+MODULES = sorted(Path(package.__file__).parent.glob("*.py"))
+COMMANDS = [path.stem.replace("_", " ") for path in MODULES if "\nEXAMPLE = " in path.read_text()]
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +26,7 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "points.csv").write_text("x\n0\n1\n3\n50\n51\n")
 
 
-@pytest.mark.parametrize("command", [*COMMANDS, *(f"graph {name}" for name in GRAPH_COMMANDS)])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_every_help_has_an_example(cli, command):
     assert f"example:\n  spinestream {command}" in cli(*command.split(), "--help").out
 

@@ -1,0 +1,105 @@
+"""State as bytes: plain data, bit for bit, never a pickle.
+
+A section is sealed MessagePack in which an array is an extension value: its type, shape and little-endian bytes. A
+graph is several sections, and a state file is one section that holds the others.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_app.engine import migrations
+from stream_app.engine.graph_state import GraphState, Kinds
+from stream_app.errors import SnapshotError, brief
+from stream_app.events import DEFAULT_GRAPH, Defaults
+from stream_app.events.values import Count
+from stream_app.stored import Format, require
+
+FORMAT = Format("snapshot", b"SPINESNP", 2, {1: migrations.from_snapshot_1})
+_PREDICTOR = Format("saved predictor", b"SPINEPRD", 1)  # no longer written: a snapshot, and the Python values beside it
+_ARRAY = 1
+
+Sections = Mapping[str, bytes]
+
+
+class _File(msgspec.Struct, forbid_unknown_fields=True):
+    head: bytes
+    graphs: dict[str, dict[str, bytes]]
+
+
+class _SavedPredictor(msgspec.Struct):
+    engine: bytes
+    vertices: dict[str, Any]
+    labels: dict[str, Any]
+
+
+class Head(msgspec.Struct):
+    """What belongs to no graph."""
+
+    defaults: Defaults
+    deleted: dict[str, Count]
+
+
+def seal(value: object) -> bytes:
+    return FORMAT.seal(msgspec.msgpack.encode(value, enc_hook=_pack))
+
+
+def split(data: bytes) -> tuple[bytes, dict[str, dict[str, bytes]]]:
+    """A state file's head, and each of its graphs' sections. Raises `SnapshotError`."""
+    with _damage():
+        if not data.startswith(_PREDICTOR.magic):
+            whole = msgspec.msgpack.decode(FORMAT.open(data)[1], type=_File)
+            return whole.head, whole.graphs
+        saved = msgspec.msgpack.decode(_PREDICTOR.open(data)[1], type=_SavedPredictor)
+        whole = msgspec.msgpack.decode(FORMAT.open(saved.engine)[1], type=_File)
+        values = msgspec.msgpack.encode({"vertices": saved.vertices, "labels": saved.labels})
+        whole.graphs[DEFAULT_GRAPH]["values"] = FORMAT._replace(version=1).seal(values)
+        return whole.head, whole.graphs
+
+
+def head(data: bytes) -> Head:
+    with _damage():
+        return msgspec.convert(_opened({"head": data})["head"], Head)
+
+
+def graph(name: str, sections: Sections, kinds: Kinds) -> GraphState:
+    """The graph that some sections describe. Raises `SnapshotError`."""
+    with _damage():
+        return GraphState.restored(name, _opened(sections), kinds)
+
+
+def _opened(sections: Sections) -> dict[str, Any]:
+    """Sections that were written together, as today's version would hold them."""
+    bodies = {name: FORMAT.open(data) for name, data in sections.items()}
+    versions = {version for version, _ in bodies.values()}
+    require(len(versions) == 1, "the versions of its sections")
+    content = {name: msgspec.msgpack.decode(body, ext_hook=_unpack) for name, (_, body) in bodies.items()}
+    return FORMAT.migrated(content, versions.pop())
+
+
+@contextmanager
+def _damage() -> Iterator[None]:
+    """Whatever goes wrong on data that is not as it was written."""
+    try:
+        yield
+    except KeyError as missing:
+        raise SnapshotError(f"the snapshot is damaged: it lacks {brief(str(missing))}") from missing
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, SyntaxError) as error:
+        raise SnapshotError(f"the snapshot is damaged: {brief(str(error), 200)}") from error
+
+
+def _pack(value: object) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+        raise SnapshotError(f"a learner's state holds a {type(value).__name__}, which is not plain data")
+    array = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
+    return msgspec.msgpack.Ext(_ARRAY, msgspec.msgpack.encode([array.dtype.str, array.shape, array.ravel().data]))
+
+
+def _unpack(_: int, data: memoryview) -> object:
+    kind, shape, raw = msgspec.msgpack.decode(data, type=tuple[str, list[int], memoryview])
+    return np.frombuffer(raw, kind).reshape(shape).copy()
