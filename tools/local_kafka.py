@@ -87,6 +87,16 @@ def free_ports(count: int) -> list[int]:
         return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
+def self_signed(certificate: Path, key: Path) -> None:
+    """Make a certificate for 127.0.0.1 and USER."""
+    _run(
+        "OpenSSL could not make a certificate",
+        _program("openssl", "the TLS listeners need a certificate"),
+        *("req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "30", "-subj", f"/CN={USER}"),
+        *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", str(key), "-out", str(certificate)),
+    )
+
+
 class Broker:
     """A broker whose files are in `directory`. Its ports and data last across `stop`, `kill` and `restart`.
 
@@ -227,12 +237,7 @@ class Broker:
     def _security(self) -> dict[str, object]:
         keystore = self.key.with_name("keystore.pem")
         if not keystore.exists():
-            _run(
-                "OpenSSL could not make a certificate",
-                _program("openssl", "the TLS listeners need a certificate"),
-                *("req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "30", "-subj", f"/CN={USER}"),
-                *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", str(self.key), "-out", str(self.certificate)),
-            )
+            self_signed(self.certificate, self.key)
             keystore.write_text(self.key.read_text() + self.certificate.read_text())
         package = "org.apache.kafka.common.security"
         logins = {

@@ -3,7 +3,9 @@
 import argparse
 import logging
 import os
+import pkgutil
 import re
+import runpy
 import ssl
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +14,9 @@ from stream_app.errors import InputError, brief
 
 if TYPE_CHECKING:
     from stream_app.kafka.connection import Connection
+    from stream_app.kafka.tokens import Provider, Tokens
 
-MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
 PASSWORD = "SPINESTREAM_SASL_PASSWORD"
 KEY_PASSWORD = "SPINESTREAM_TLS_KEY_PASSWORD"
 
@@ -43,6 +46,11 @@ def add_broker_arguments(parser: argparse.ArgumentParser, optional: bool = False
     add("--sasl-username", "NAME", "log in as this user")
     add("--sasl-mechanism", "NAME", f"{', '.join(MECHANISMS)} (default: PLAIN)")
     add("--sasl-password-file", "FILE", "read the password from this file")
+    add("--sasl-token-url", "URL", "get OAUTHBEARER tokens here; the user and password are the client's id and secret")
+    add("--sasl-token-scope", "SCOPE", "to ask that server for")
+    add("--sasl-token-file", "FILE", "or read the token from this file, afresh for each connection")
+    add("--sasl-token-provider", "FILE.py:NAME", "or call this function for it; MODULE:NAME does too")
+    add("--sasl-extensions", "NAME=VALUE,…", "to send with the token")
     # Without this, argparse would take it as short for the flag above, and echo the password as a missing file.
     group.add_argument("--sasl-password", help=argparse.SUPPRESS)
 
@@ -65,6 +73,16 @@ def trusting(certificates: str | None, flag: str) -> ssl.SSLContext:
         return ssl.create_default_context(cafile=certificates)
     except OSError as error:
         raise InputError(f"{flag} {certificates}: cannot read PEM certificates from it ({error.strerror})") from error
+
+
+def checked_url(url: str, flag: str) -> str:
+    if "@" in url:
+        raise InputError(f"{flag} takes no login, which would show in the process list; it has flags of its own")
+    host = r"[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*|\[[0-9A-Fa-f:.]+\]"
+    match = re.fullmatch(rf"https?://({host})(:(?P<port>[0-9]{{1,5}}))?(/[!-~]*)?", url)
+    if not match or int(match["port"] or 0) > 65535:
+        raise InputError(f"{flag} '{brief(url)}' is not a URL, such as https://example.com:8081")
+    return url
 
 
 def secret_in(path: str) -> str:
@@ -100,17 +118,51 @@ def _tls(args: argparse.Namespace) -> ssl.SSLContext | None:
     return context
 
 
-def _login(args: argparse.Namespace) -> tuple[str | None, str | None, str | None]:
+def _login(args: argparse.Namespace) -> "tuple[str | None, str | None, str | None, Tokens | None]":
     if args.sasl_password is not None:
         raise InputError(f"a password in a flag shows in the process list; set {PASSWORD} or pass --sasl-password-file")
     password = os.environ.get(PASSWORD)
     if args.sasl_password_file:
         password = secret_in(args.sasl_password_file)
-    if not (args.sasl_username or args.sasl_mechanism or password):
-        return None, None, None
-    mechanism = (args.sasl_mechanism or "PLAIN").upper()
+    ways = [way for way in (args.sasl_token_url, args.sasl_token_file, args.sasl_token_provider) if way]
+    if not (args.sasl_username or args.sasl_mechanism or password or ways):
+        return None, None, None, None
+    mechanism = (args.sasl_mechanism or ("OAUTHBEARER" if ways else "PLAIN")).upper()
     if mechanism not in MECHANISMS:
         raise InputError(f"--sasl-mechanism {brief(mechanism)} is not one of {', '.join(MECHANISMS)}")
-    if not (args.sasl_username and password):
+    if len(ways) != (mechanism == "OAUTHBEARER"):
+        raise InputError(
+            "OAUTHBEARER, and nothing else, takes one of --sasl-token-url, --sasl-token-file and --sasl-token-provider"
+        )
+    if not ((args.sasl_username and password) or args.sasl_token_file or args.sasl_token_provider):
         raise InputError(f"a login needs --sasl-username, and a password in {PASSWORD} or --sasl-password-file")
-    return mechanism, args.sasl_username, password
+    return mechanism, args.sasl_username, password, _tokens(args, password or "") if ways else None
+
+
+def _tokens(args: argparse.Namespace, secret: str) -> "Tokens":
+    from stream_app.kafka.tokens import Tokens, client_credentials
+
+    pairs = [pair.strip() for pair in args.sasl_extensions.split(",")] if args.sasl_extensions else []
+    if not all(re.fullmatch(r"[A-Za-z]+=[ -~]+", pair) for pair in pairs):
+        raise InputError("--sasl-extensions takes pairs with commas, as in logicalCluster=lkc-1,identityPoolId=pool-2")
+    extensions = dict(pair.split("=", 1) for pair in pairs)
+    if args.sasl_token_file:
+        return Tokens(lambda: secret_in(args.sasl_token_file).strip(), extensions)
+    if args.sasl_token_provider:
+        return Tokens(_provider(args.sasl_token_provider), extensions)
+    url = checked_url(args.sasl_token_url, "--sasl-token-url")
+    return Tokens(client_credentials(url, args.sasl_username, secret, args.sasl_token_scope), extensions)
+
+
+def _provider(text: str) -> "Provider":
+    place, _, name = text.rpartition(":")
+    try:
+        provider = runpy.run_path(place)[name] if place.endswith(".py") else pkgutil.resolve_name(text)
+    except Exception as error:  # it is the user's own code
+        raise InputError(
+            f"--sasl-token-provider {brief(text, 200)} cannot be loaded ({brief(repr(error), 200)}); "
+            "give a function as FILE.py:NAME or MODULE:NAME"
+        ) from error
+    if not callable(provider):
+        raise InputError(f"--sasl-token-provider {brief(text, 200)} is not a function")
+    return provider

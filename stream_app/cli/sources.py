@@ -6,12 +6,12 @@ The records come from --records or --broker. With neither, only the mapping is c
 import argparse
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stream_app.cli.broker import add_broker_arguments, connection, secret_in, trusting
+from stream_app.cli.broker import add_broker_arguments, checked_url, connection, secret_in, trusting
+from stream_app.cli.settings import at_least
 from stream_app.cli.terminal import say
 from stream_app.errors import InputError, brief, printable
 from stream_app.events import Invalid, encode
@@ -29,8 +29,6 @@ _MOST_SHOWN = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from stream_app.cli.stream import at_least
-
     parser.add_argument(
         "--count", type=at_least(1, _MOST_SHOWN), default=3, metavar="N", help="records of each topic (default: 3)"
     )
@@ -157,14 +155,9 @@ def _registry(args: argparse.Namespace) -> "Registry | None":
 
     if args.schema_registry_password is not None:
         raise InputError(f"a password in a flag shows in the process list; set {REGISTRY_PASSWORD}")
-    if (url := args.schema_registry) is None:
+    if args.schema_registry is None:
         return None
-    if "@" in url:
-        raise InputError(f"--schema-registry takes no login; use --schema-registry-username and {REGISTRY_PASSWORD}")
-    if not re.fullmatch(
-        r"https?://([A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[!-~]*)?", url
-    ):
-        raise InputError(f"--schema-registry '{brief(url)}' is not a URL, such as https://registry.example.com:8081")
+    url = checked_url(args.schema_registry, "--schema-registry")
     password = os.environ.get(REGISTRY_PASSWORD)
     if args.schema_registry_password_file:
         password = secret_in(args.schema_registry_password_file)

@@ -7,7 +7,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from stream_app.cli.broker import add_broker_arguments, connection
-from stream_app.cli.stream import at_least
+from stream_app.cli.settings import at_least
 from stream_app.cli.terminal import say
 from stream_app.errors import InputError
 
@@ -39,7 +39,8 @@ def add_partitions_argument(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import asyncio
 
-    from stream_app.kafka.topics import DEFAULT_PARTITIONS, Topics, faults, rights, survey, unchecked
+    from stream_app.kafka.fitness import judge
+    from stream_app.kafka.topics import DEFAULT_PARTITIONS, Topics, rights, survey
 
     if args.partitions is not None and not args.create:
         raise InputError("--partitions needs --create")
@@ -52,8 +53,11 @@ def run(args: argparse.Namespace) -> None:
             ["topic", "role", "partitions", "cleanup.policy"],
             [[name, _role(topics, name), *there.get(name, ["missing", "-"])] for name in topics.settings],
         )
-        if wrong := faults(topics, found) + unchecked(found):
-            raise InputError("\n".join(wrong))
+        faults, doubts, remarks = judge(topics, found)
+        for remark in remarks:
+            say(remark)
+        if faults or doubts:
+            raise InputError("\n".join(faults + doubts))
         if args.partitions and any(topic.partitions != args.partitions for topic in found.values()):
             say("Topics that were there keep their partition counts.")
         say("The topics are ready for a worker.")

@@ -14,8 +14,10 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
 from stream_app.errors import SpinestreamError, brief
+from stream_app.kafka.tokens import NoToken, Tokens
 
 CHECK_SECONDS = 5
+_IDLE_SECONDS = 180  # Event Hubs drops a connection after 240, and tells no one
 REFUSALS = (
     errors.TopicAuthorizationFailedError,
     errors.GroupAuthorizationFailedError,
@@ -40,13 +42,20 @@ class Connection:
     sasl_mechanism: str | None = None
     sasl_username: str | None = None
     sasl_password: str | None = field(default=None, repr=False)
+    tokens: Tokens | None = None
 
     def client_options(self) -> dict[str, Any]:
         """Return the keyword arguments that any aiokafka client needs."""
-        return {"bootstrap_servers": self.broker.split(","), **self._security()}
+        hosts = self.broker.split(",")
+        return {"bootstrap_servers": hosts, "connections_max_idle_ms": _IDLE_SECONDS * 1000, **self._security()}
 
     async def check(self) -> None:
         """Log in, and reach a broker at the address it advertises, or raise `BrokerError` within seconds."""
+        try:
+            if self.tokens:
+                await self.tokens.token()
+        except NoToken as error:
+            raise BrokerError(f"cannot get a token for Kafka at {self.broker}: {error.args[0]}") from error
         advertised = await self._ask_any([(host, port) for host, port, _ in collect_hosts(self.broker, False)])
         try:
             await self._ask_any(advertised)
@@ -65,6 +74,11 @@ class Connection:
                 f"Kafka at {self.broker} refused access ({error}); `spinestream topics` lists the rights needed"
             ) from error
         except (errors.KafkaError, TimeoutError) as error:
+            if errors.InvalidSessionTimeoutError.__name__ in repr(error):  # the client passes on only its text
+                raise BrokerError(
+                    f"Kafka at {self.broker} does not allow this --session-seconds. It must lie between the broker's "
+                    "group.min.session.timeout.ms and group.max.session.timeout.ms, by default 6 s and 1,800 s"
+                ) from error
             raise BrokerError(f"Kafka at {self.broker} failed: {brief(str(error) or 'no answer', 300)}") from error
 
     def _security(self) -> dict[str, Any]:
@@ -76,6 +90,7 @@ class Connection:
                 "sasl_mechanism": self.sasl_mechanism,
                 "sasl_plain_username": self.sasl_username,
                 "sasl_plain_password": self.sasl_password,
+                "sasl_oauth_token_provider": self.tokens,
             }
         return options
 
@@ -120,6 +135,8 @@ class Connection:
                     f"its certificate is not trusted ({error.verify_message.rstrip('.')}); "
                     "pass --tls-ca FILE, and use a host name that the certificate lists"
                 )
+            case errors.SaslAuthenticationFailed() if self.tokens:
+                return "it refused the token"
             case errors.SaslAuthenticationFailed():
                 return f"it refused the password of user {self.sasl_username} ({self.sasl_mechanism})"
             case errors.UnsupportedSaslMechanismError():
@@ -131,6 +148,8 @@ class Connection:
         return brief(str(error), 300)
 
     def _mismatch(self) -> str:
+        if self.tokens:  # the client does not read the answer in which a broker refuses one
+            return f"it may have refused the token, or {'not use TLS' if self.ssl_context else 'need TLS (--tls)'}"
         login = "" if self.sasl_mechanism else ", or a login (--sasl-username)"
         if self.ssl_context:
             return f"the listener may not use TLS, or may need a client certificate (--tls-cert){login}"

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import NamedTuple
 
 from aiokafka import errors
@@ -29,6 +30,7 @@ INTERNAL: dict[str, dict[str, str]] = {
 }
 
 _SETTLE_SECONDS = 20
+_SETTING_REFUSALS = (errors.PolicyViolationError, errors.InvalidConfigurationError, errors.InvalidRequestError)
 
 
 class Topics:
@@ -57,10 +59,19 @@ class Topics:
 
 @dataclass(frozen=True)
 class Found:
-    """A topic as the cluster has it. `policy` is None without the right to read its settings."""
+    """A topic as the cluster has it. `settings` is empty without the right to read them.
+
+    `left_out` has the settings that the cluster has just refused to create it with.
+    """
 
     partitions: int
-    policy: str | None
+    replicas: int
+    settings: Mapping[str, str | None]
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def policy(self) -> str | None:
+        return self.settings.get(POLICY)
 
 
 class Right(NamedTuple):
@@ -96,6 +107,7 @@ def rights(topics: Topics) -> list[Right]:
         Right("state list, state export", ("Read",), topics.internal),
         Right("state import", ("Read",), topics.internal),
         Right("state import", ("Write",), (topics.journal,)),
+        Right("any writer, before Kafka 2.8", ("IdempotentWrite",), ("the cluster",)),
     ]
 
 
@@ -104,14 +116,15 @@ async def survey(
 ) -> dict[str, Found]:
     """Describe those of `names` that exist, after creating the others if `create`. Alerts are left out if refused."""
     async with _admin(connection) as admin:
-        counts = await _partition_counts(admin, names)
-        if create and (missing := [name for name in names if name not in counts]):
-            wanted = {*counts, *await _create(admin, Topics(connection.prefix), missing, counts, partitions)}
+        found = await _described(admin, names)
+        if create and (missing := [name for name in names if name not in found]):
+            made = await _create(admin, Topics(connection.prefix), missing, found, partitions)
+            wanted = {*found, *made}
             async with asyncio.timeout(_SETTLE_SECONDS):
-                while wanted - (counts := await _partition_counts(admin, names)).keys():
+                while wanted - (found := await _described(admin, names)).keys():
                     await asyncio.sleep(0.05)
-        policies = await _policies(admin, counts)
-    return {name: Found(count, policies.get(name)) for name, count in counts.items()}
+            found |= {name: replace(found[name], left_out=left_out) for name, left_out in made.items()}
+    return found
 
 
 async def has_worker(connection: Connection) -> bool:
@@ -127,29 +140,13 @@ async def has_worker(connection: Connection) -> bool:
 def unchecked(found: Mapping[str, Found]) -> list[str]:
     """Say which topics' settings this user may not read."""
     names = ", ".join(name for name, topic in found.items() if topic.policy is None)
-    return [f"cannot check the {POLICY} of {names}; grant this user DescribeConfigs"] if names else []
+    return [f"cannot check the settings of {names}; grant this user DescribeConfigs"] if names else []
 
 
 def faults(topics: Topics, found: Mapping[str, Found]) -> list[str]:
-    """Say what keeps a worker from running on these topics."""
-    wrong = []
-    if missing := [name for name in topics.settings if name not in (*found, topics.alerts)]:
-        wrong.append(
-            f"missing, or hidden from this user: {', '.join(missing)}. Create them with `spinestream topics --create`"
-        )
-    journal = found.get(topics.journal)
-    for name, topic in found.items():
-        wanted = topics.settings[name][POLICY]
-        if topic.policy not in (wanted, None) and name not in (*topics.outputs, topics.alerts):
-            loss = "retention would delete saved state" if wanted == "compact" else "compaction would drop events"
-            wrong.append(f"{name} has {POLICY}={topic.policy}, so {loss}; set {POLICY}={wanted}")
-        if name == topics.changelog and journal and topic.partitions != journal.partitions:
-            wrong.append(
-                f"{name} has {topic.partitions} partitions and {topics.journal} has {journal.partitions}, but each "
-                "journal partition keeps its state in the changelog partition of the same number. "
-                "If they are still empty, create them again with equal counts; otherwise use a new --prefix"
-            )
-    return wrong
+    from stream_app.kafka.fitness import judge
+
+    return judge(topics, found).faults
 
 
 @asynccontextmanager
@@ -164,45 +161,62 @@ async def _admin(connection: Connection) -> AsyncIterator[AIOKafkaAdminClient]:
         await admin.close()
 
 
-async def _partition_counts(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict[str, int]:
+async def _described(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict[str, Found]:
     # Asking about a topic by name could make the broker create it, with the wrong settings.
-    listed = {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics()}
-    return {name: listed[name] for name in names if listed.get(name)}
-
-
-async def _policies(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict[str, str]:
-    resources = [ConfigResource(ConfigResourceType.TOPIC, name, {POLICY: None}) for name in names]
-    return {
-        name: entries[0][1]
-        for response in await admin.describe_configs(resources)
-        for code, _, _, name, entries in response.resources
-        if not code
-    }
+    listed = {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
+    there = [name for name in names if listed.get(name)]
+    answers = {}
+    with suppress(errors.IncompatibleBrokerVersion):  # a service need not tell of settings at all
+        for response in await admin.describe_configs(
+            [ConfigResource(ConfigResourceType.TOPIC, name) for name in there]
+        ):
+            answers |= {name: (code, entries) for code, _, _, name, entries in response.resources}
+    found = {}
+    for name in there:
+        code, entries = answers.get(name, (0, ()))
+        if errors.for_code(code) is not errors.UnknownTopicOrPartitionError:  # another node has yet to hear of it
+            replicas = min(len(partition["replicas"]) for partition in listed[name])
+            found[name] = Found(len(listed[name]), replicas, {entry[0]: entry[1] for entry in entries})
+    return found
 
 
 async def _create(
-    admin: AIOKafkaAdminClient, topics: Topics, missing: list[str], counts: Mapping[str, int], partitions: int
-) -> list[str]:
+    admin: AIOKafkaAdminClient, topics: Topics, missing: list[str], found: Mapping[str, Found], partitions: int
+) -> dict[str, tuple[str, ...]]:
+    """Create topics with as many of their settings as the cluster allows. Return what each was made without."""
     internal = topics.internal
-    shared = next((counts[name] for name in internal if name in counts), partitions)
-    # A replication factor of -1, with no assignments, asks for the broker's default.
-    wanted = [
-        NewTopic(name, shared if name in internal else partitions, -1, {}, topics.settings[name]) for name in missing
-    ]
-    response = await admin.create_topics(wanted)
-    made, refused = [], []
-    for name, code, message in response.topic_errors:
-        if errors.for_code(code) in (errors.NoError, errors.TopicAlreadyExistsError):
-            made.append(name)
-        elif name == topics.alerts:
-            continue
-        elif errors.for_code(code) is errors.TopicAuthorizationFailedError:
-            refused.append(name)
-        else:
-            raise BrokerError(f"cannot create {name}: {message}")
-    if refused:
+    shared = next((found[name].partitions for name in internal if name in found), partitions)
+    choices = {name: _choices(topics.settings[name]) for name in missing}
+    made, forbidden = {}, []
+    while choices:
+        tried = {name: left.pop(0) for name, left in choices.items()}
+        # A replication factor of -1, with no assignments, asks for the broker's default.
+        wanted = [NewTopic(name, shared if name in internal else partitions, -1, {}, tried[name]) for name in tried]
+        for name, code, message in (await admin.create_topics(wanted)).topic_errors:
+            error = errors.for_code(code)
+            if error in _SETTING_REFUSALS and choices[name]:
+                continue
+            del choices[name]
+            if error is errors.NoError:
+                made[name] = tuple(f"{k}={v}" for k, v in topics.settings[name].items() if k not in tried[name])
+            elif error is errors.TopicAlreadyExistsError:
+                made[name] = ()
+            elif name == topics.alerts:
+                continue
+            elif error is errors.TopicAuthorizationFailedError:
+                forbidden.append(name)
+            else:
+                raise BrokerError(f"cannot create {name}: {message}")
+    if forbidden:
         raise BrokerError(
-            f"missing, or hidden from this user, who may not create topics: {', '.join(refused)}. "
+            f"missing, or hidden from this user, who may not create topics: {', '.join(forbidden)}. "
             "Have an administrator run `spinestream topics --create` and grant the rights that it lists"
         )
     return made
+
+
+def _choices(settings: dict[str, str]) -> list[dict[str, str]]:
+    """The settings, and then ever fewer of them. Only compaction cannot be done without."""
+    spare = [key for key in settings if (key, settings[key]) != (POLICY, "compact")]
+    dropped = (keys for count in range(len(spare) + 1) for keys in combinations(spare, count))
+    return [{key: value for key, value in settings.items() if key not in keys} for keys in dropped]

@@ -6,9 +6,10 @@ from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
 from stream_app.events import AbortUpdate, Defaults, Event, GraphUpdate, Invalid, Rejected, Restore, decode
-from stream_app.kafka.checkpoints import Records
 from stream_app.kafka.journal import RECORD_BYTES, Entry, Record, pack, partition_of, where
 from stream_app.kafka.topics import Topics
+from stream_app.kafka.released import as_released
+from stream_app.kafka.writer import Records
 from stream_app.kafka.worker.inbox import Inbox
 from stream_app.kafka.worker.metrics import Metrics
 from stream_app.kafka.worker.sender import Sender
@@ -43,6 +44,8 @@ class Ingress:
         rejected = []
         for record in records:
             for index, event in enumerate(_events(record.value, implied)):
+                if self._defaults[0].revision == 1:
+                    event = as_released(event)
                 if type(event) is Defaults:
                     event = Invalid("a worker takes its defaults from its flags; use a configure event")
                 elif type(event) is Restore:
