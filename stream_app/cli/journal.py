@@ -1,4 +1,7 @@
-"""Export the journal as JSON Lines. `spinestream replay --events` on it gives the workers' outputs again."""
+"""Export the journal as JSON Lines. `spinestream replay --events` on it gives the workers' outputs again.
+
+That takes the journal from its first record. Once retention has trimmed it, use `spinestream state export`.
+"""
 
 import argparse
 
@@ -12,6 +15,7 @@ EXAMPLE = "spinestream journal --broker 127.0.0.1:9092 --out journal.jsonl"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="FILE", default="-", help="default: standard output")
+    parser.add_argument("--partial", action="store_true", help="export what is left, if retention has removed records")
     add_broker_arguments(parser)
 
 
@@ -22,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
 
     async def export() -> None:
         with atomic(args.out) as out:
-            async for event in events(connection(args), lambda gap: say(f"warning: {gap}, so a replay will differ")):
+            async for event in events(connection(args), lambda warning: say(f"warning: {warning}"), args.partial):
                 out.write(encode(event) + b"\n")
 
     asyncio.run(export())

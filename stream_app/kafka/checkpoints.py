@@ -71,7 +71,7 @@ def partition_in(key: bytes | None) -> int:
 
 
 def load(
-    number: int, partitions: int, table: Mapping[bytes, bytes], only: Container[str] | None = None
+    number: int, partitions: int | None, table: Mapping[bytes, bytes], only: Container[str] | None = None
 ) -> PartitionState:
     """The furthest whole checkpoint among one partition's live records, if any. Raises `SnapshotError`."""
     try:
@@ -109,7 +109,9 @@ def _joined(keys: list[bytes], table: Mapping[bytes, bytes]) -> bytes:
 class Checkpoints:
     """One writer's view of one partition. `write` appends records to the changelog and waits for Kafka."""
 
-    def __init__(self, number: int, partitions: int, table: Table, write: Callable[[Records], Awaitable[None]]) -> None:
+    def __init__(
+        self, number: int, partitions: int, table: Table, write: Callable[[Records], Awaitable[object]]
+    ) -> None:
         self._number, self._partitions, self._table, self._write = number, partitions, table, write
         self._stem = f"{number}/{secrets.token_hex(8)}/".encode()
         self._serial = itertools.count()

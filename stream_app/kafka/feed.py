@@ -1,22 +1,22 @@
 """Write events to the ordered topic: one a record, keyed by graph, each exactly once and in order."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from queue import Full, Queue
 from typing import TypeVar
 
-from aiokafka import AIOKafkaProducer
-
 from stream_app.events import AbortUpdate, GraphEvent, GraphUpdate, encode
 from stream_app.kafka.connection import BrokerError, Connection
-from stream_app.kafka.pieces import PIECE_BYTES, is_held
+from stream_app.kafka.journal import partition_of
+from stream_app.kafka.pieces import is_held
 from stream_app.kafka.topics import Topics
+from stream_app.kafka.writer import Records, Writer
 
 # Long enough for a broker to restart, or for another to take over its partitions.
 ACKNOWLEDGE_SECONDS = 60
-_CLOSE_SECONDS = 3
 _WAITING = 2000
 
 Receipt = tuple[int, int]  # a record's partition and offset
@@ -26,9 +26,9 @@ T = TypeVar("T")
 class Feed:
     """A producer on `PREFIX.events`."""
 
-    def __init__(self, connection: Connection, producer: AIOKafkaProducer) -> None:
+    def __init__(self, connection: Connection, writer: Writer) -> None:
         self._connection = connection
-        self._producer = producer
+        self._writer = writer
         self._topic = Topics(connection.prefix).events
         self._acknowledged = 0
         self.unfinished: set[str] = set()  # graphs that have been sent some pieces of an update, and not its last
@@ -46,7 +46,7 @@ class Feed:
         """Put an end to the producer's patience, which by itself retries for ever."""
         try:
             with self._connection.explained():
-                return await asyncio.wait_for(work, ACKNOWLEDGE_SECONDS)
+                return await self._writer.within(ACKNOWLEDGE_SECONDS, work)
         except BrokerError as error:
             if not self._acknowledged:
                 raise
@@ -55,27 +55,25 @@ class Feed:
             ) from error
 
     async def _write(self, events: Sequence[GraphEvent]) -> list[Receipt]:
-        futures = [await self._producer.send(self._topic, encode(event), event.graph.encode()) for event in events]
-        return [(stored.partition, stored.offset) for stored in await asyncio.gather(*futures)]
+        count = await self._writer.partitions(self._topic)
+        homes = [partition_of(event.graph, count) for event in events]
+        records: defaultdict[int, Records] = defaultdict(list)
+        for home, event in zip(homes, events, strict=True):
+            records[home].append((event.graph.encode(), encode(event)))
+        written = await asyncio.gather(*(self._writer.write(self._topic, home, records[home]) for home in records))
+        offsets = dict(zip(records, map(iter, written), strict=True))
+        return [(home, next(offsets[home])) for home in homes]
 
 
 @asynccontextmanager
 async def open_feed(connection: Connection) -> AsyncIterator[Feed]:
     """Connect. The topic must exist, or the broker may create it with settings of its own."""
-    producer = AIOKafkaProducer(
-        **connection.client_options(),
-        enable_idempotence=True,
-        max_batch_size=PIECE_BYTES,
-        request_timeout_ms=ACKNOWLEDGE_SECONDS * 1000,
-    )
-    feed = Feed(connection, producer)
+    feed = Feed(connection, writer := Writer(connection))
     try:
-        await feed.in_time(producer.start())
+        await feed.in_time(writer.start())
         yield feed
     finally:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(producer.stop(), _CLOSE_SECONDS)
-        await producer.client.close()
+        await writer.close()
 
 
 def send(connection: Connection, events: Iterable[GraphEvent]) -> None:

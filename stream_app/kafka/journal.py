@@ -130,6 +130,11 @@ def seal(record: Refusal | ImportPart | ImportEnd) -> bytes:
     return FORMAT.seal(_PLAIN + msgspec.msgpack.encode(record))
 
 
+def is_refusal(value: bytes | None) -> bool:
+    """Tell a refusal from any other record without reading it: its tag comes within its first few bytes."""
+    return b"\xa7refusal" in (value or b"")[:24]
+
+
 def unpack(value: bytes | None, partition: int, offset: int) -> AnyRecord:
     """Read the record at some offset of the journal. Raises `SnapshotError`."""
     try:

@@ -52,7 +52,7 @@ class PartitionState:
         self._defaults = engine.defaults
 
     @classmethod
-    def empty(cls, number: int, partitions: int, only: Container[str] | None = None) -> "PartitionState":
+    def empty(cls, number: int, partitions: int | None, only: Container[str] | None = None) -> "PartitionState":
         """The state before the first record."""
         engine = Engine()
         engine.apply(Defaults(scope=number))

@@ -24,11 +24,12 @@ class Arriving(msgspec.Struct):
 class Progress(msgspec.Struct):
     """What a checkpoint holds beside the engine.
 
-    `offset` is that of the next journal record. `partitions` is the journal's count. `refused` lists the events ahead
-    on which the engine has failed, and `left_out` the latest such events that lie behind.
+    `offset` is that of the next journal record. `partitions` is the count by which graphs are routed; with None, the
+    next record says. `refused` lists the events ahead on which the engine has failed, and `left_out` the latest
+    such events that lie behind.
     """
 
-    partitions: int
+    partitions: int | None
     offset: int = 0
     marks: Marks = msgspec.field(default_factory=Marks)
     refused: list[Origin] = msgspec.field(default_factory=list)
@@ -38,6 +39,7 @@ class Progress(msgspec.Struct):
     def take(self, record: AnyRecord) -> list[Entry]:
         """Move past the next record, and return the events that it adds. Raises `SnapshotError`."""
         check_partitions(record.partitions, self.partitions)
+        self.partitions = record.partitions
         offset, self.offset = self.offset, self.offset + 1
         if self.arriving and offset - self.arriving.latest > _ABANDONED_AFTER:
             self.arriving = None
@@ -77,9 +79,9 @@ def source_of(record: AnyRecord, number: int) -> tuple[str, int]:
     return (record.topic, record.partition) if type(record) is Record else (IMPORT, number)
 
 
-def check_partitions(then: int, now: int) -> None:
+def check_partitions(then: int | None, now: int | None) -> None:
     """Refuse a journal whose graphs would be routed differently from before."""
-    if then != now:
+    if then != now and None not in (then, now):
         raise SnapshotError(
             f"the journal has {now} partitions, but its graphs were spread over {then}, and that cannot change. "
             "Take them out with `spinestream state export`, and `state import` them under a new --prefix"

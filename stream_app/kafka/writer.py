@@ -1,9 +1,10 @@
 """Write records and wait until Kafka has them. Faust's producer only logs a failed send, and is not idempotent."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from time import monotonic
+from typing import TypeVar
 
 from aiokafka.producer.message_accumulator import BatchBuilder
 
@@ -15,6 +16,7 @@ _BATCH_BYTES = 512 * 1024
 _CLOSE_SECONDS = 3
 
 Records = list[tuple[bytes | None, bytes | None]]  # keys and values
+T = TypeVar("T")
 
 
 class Writer:
@@ -32,6 +34,20 @@ class Writer:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._producer.stop(), _CLOSE_SECONDS)
         await self._producer.client.close()
+
+    async def partitions(self, topic: str) -> int:
+        return len(await self._producer.partitions_for(topic))
+
+    async def within(self, seconds: float, work: Awaitable[T]) -> T:
+        """Some of this writer's work, for a user with no other call to `check`. Raises `TimeoutError`."""
+        task = asyncio.ensure_future(work)
+        try:
+            async with asyncio.timeout(seconds):
+                while not (await asyncio.wait([task], timeout=1))[0]:
+                    self.check()
+            return task.result()
+        finally:
+            task.cancel()
 
     def longest_wait(self) -> tuple[float, str]:
         """For how many seconds the oldest write has gone unacknowledged, and a sentence that says so."""
@@ -55,19 +71,24 @@ class Writer:
         writes = [self.write(topic, partition, some) for (topic, partition), some in records.items()]
         await (writes[0] if len(writes) == 1 else asyncio.gather(*writes))
 
-    async def write(self, topic: str, partition: int, records: Records) -> None:
-        """Write records in order. A batch goes only once the last is acknowledged, so none passes one that failed."""
-        batch = self._producer.create_batch()
+    async def write(self, topic: str, partition: int, records: Records) -> list[int]:
+        """Write records in order, and return their offsets.
+
+        A batch goes only once the last is acknowledged, so none passes one that failed.
+        """
+        batch, offsets = self._producer.create_batch(), list[int]()
         for key, value in records:
             while batch.append(key=key, value=value, timestamp=None) is None:
-                await self._send(batch, topic, partition)
+                offsets += await self._send(batch, topic, partition)
                 batch = self._producer.create_batch()
         if batch.record_count():
-            await self._send(batch, topic, partition)
+            offsets += await self._send(batch, topic, partition)
+        return offsets
 
-    async def _send(self, batch: BatchBuilder, topic: str, partition: int) -> None:
+    async def _send(self, batch: BatchBuilder, topic: str, partition: int) -> range:
         self._awaited[batch] = monotonic(), topic, partition
         try:
-            await (await clients.enqueue(self._producer, batch, topic, partition))
+            stored = await (await clients.enqueue(self._producer, batch, topic, partition))
         finally:
             del self._awaited[batch]
+        return range(stored.offset, stored.offset + batch.record_count())

@@ -40,16 +40,18 @@ def step_of(topic: str, records: Records) -> str:
 def install() -> None:
     write, commit, apply = Writer.write, InboxConsumer.commit_done, Engine.apply
 
-    async def tripping_write(self: Writer, topic: str, partition: int, records: Records) -> None:
+    async def tripping_write(self: Writer, topic: str, partition: int, records: Records) -> list[int]:
+        offsets = []
         if records:
             step, half = step_of(topic, records), len(records) // 2
             passing(f"before-{step}")
             if half and TRIP.exists():
-                await write(self, topic, partition, records[:half])
+                offsets += await write(self, topic, partition, records[:half])
                 passing(f"amid-{step}")
                 records = records[half:]
-            await write(self, topic, partition, records)
+            offsets += await write(self, topic, partition, records)
             passing(f"after-{step}")
+        return offsets
 
     async def tripping_commit(self: InboxConsumer) -> None:
         passing("before-commit")

@@ -175,7 +175,7 @@ class Applier:
     async def _save(self, state: PartitionState) -> None:
         await self._publish_counts(state)  # no replay would give them again
         for graph in state.changed & state.engine.graphs.keys():
-            self._warn(graph, state.engine.counts(graph)[0].warnings)
+            self._warn(graph, state.engine.warnings(graph))
         start = self._now()
         await self._around.checkpoints.save(state)
         self._saved_at, self._saved_offset, self._worked = self._now(), state.progress.offset, 0.0
@@ -199,7 +199,7 @@ class Applier:
         progress = state.progress
         for origin in progress.refused:
             if origin not in self._journalled:
-                await self._around.append(journal.seal(Refusal(progress.partitions, origin, progress.offset)))
+                await self._around.append(journal.seal(Refusal(progress.partitions or 0, origin, progress.offset)))
         self._journalled = set(progress.refused)
 
     async def _publish_counts(self, state: PartitionState) -> None:
