@@ -3,16 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from time import monotonic
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from stream_app.errors import EventError
 from stream_app.events import Output, decode_output
-from stream_app.kafka.connection import BrokerError, Connection
+from stream_app.kafka.connection import Connection
 from stream_app.kafka.topics import Topics, survey
 
-_QUIET_SECONDS = 5
 _READ_SECONDS = 60
 
 
@@ -44,25 +42,6 @@ class Follower:
                 if not (outputs := await self.poll()):
                     await self._connection.check()
                 yield outputs
-
-    async def forever(self, on_trouble: Callable[[str | None], None]) -> AsyncIterator[list[Output]]:
-        """Yield batches, some empty. `on_trouble` hears why when the broker is lost, and None when it is back."""
-        trouble, heard = None, monotonic()
-        while True:
-            outputs = await self.poll()
-            if outputs or monotonic() - heard > _QUIET_SECONDS:
-                now = None if outputs else await self._trouble()
-                if now != trouble:
-                    on_trouble(trouble := now)
-                heard = monotonic()
-            yield outputs
-
-    async def _trouble(self) -> str | None:
-        try:
-            await self._connection.check()
-        except BrokerError as error:
-            return str(error)
-        return None
 
 
 @asynccontextmanager

@@ -1,142 +1,80 @@
-"""What the views show: the latest state of each graph, in bounded memory. Text is made printable on the way in."""
+"""What the views show: the latest state of each graph, in bounded memory."""
 
-from collections import OrderedDict, deque
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from heapq import nlargest
-from typing import NamedTuple
+from collections import OrderedDict
 
-from msgspec.structs import replace
-
-from stream_app.errors import brief
-from stream_app.events import Mistakes, Output, Prediction, Rejected, SpineRecord
+from stream_app.events import Mistakes, Output, Rejected
+from stream_app.monitor.panel import Panel
+from stream_app.monitor.rejections import Rejections
 
 MAX_GRAPHS = 200
-MAX_POINTS = 400
-MAX_CLASSES = 30
-MAX_ROWS = 12
-
-
-class Point(NamedTuple):
-    """A learner's mistakes, and its error over the rolling window, after so many trials."""
-
-    trials: int
-    mistakes: int
-    rolling: float
-
-
-class Answer(NamedTuple):
-    """The part of a prediction that is shown."""
-
-    seq: int
-    vertex: str
-    label: str | None
-    basis: str
-    confidence: float | None
-
-
-@dataclass
-class Curve:
-    """One learner's latest totals, with its largest classes only, and its course so far."""
-
-    totals: Mistakes
-    classes: int = 0
-    points: list[Point] = field(default_factory=list)
-
-    def extend(self, totals: Mistakes) -> None:
-        """Take newer totals. A full curve is thinned evenly, so it keeps its whole span."""
-        if totals.trials < self.totals.trials:  # the graph was deleted and began again
-            self.points.clear()
-        largest = nlargest(MAX_CLASSES, totals.classes, key=lambda score: score.trials)
-        scores = [replace(score, label=brief(score.label)) for score in largest]
-        self.totals = replace(totals, learner=brief(totals.learner), graph="", id=None, classes=scores)
-        self.classes = len(totals.classes)
-        if not totals.window_trials:
-            return
-        points = self.points
-        if points and points[-1].trials == totals.trials:
-            points.pop()
-        points.append(Point(totals.trials, totals.mistakes, totals.window_mistakes / totals.window_trials))
-        if len(points) > MAX_POINTS:
-            del points[min(range(1, MAX_POINTS), key=lambda i: points[i + 1].trials - points[i - 1].trials)]
-
-
-@dataclass
-class Rejections:
-    """How many inputs were seen rejected, and the latest of them."""
-
-    count: int = 0
-    latest: deque[Rejected] = field(default_factory=lambda: deque(maxlen=MAX_ROWS))
-
-    def add(self, rejected: Rejected) -> None:
-        """Count one more."""
-        self.count += 1
-        graph = rejected.graph and brief(rejected.graph)
-        self.latest.appendleft(Rejected(brief(rejected.reason, 300), brief(rejected.where, 300), graph))
-
-
-@dataclass
-class Panel:
-    """One graph. `key` tells apart graphs whose names print alike; `size` is vertices, edges and components."""
-
-    key: int
-    name: str
-    applied: int = 0
-    size: tuple[int, int, int] | None = None
-    served: str | None = None
-    curves: dict[str, Curve] = field(default_factory=dict)
-    answers: deque[Answer] = field(default_factory=lambda: deque(maxlen=MAX_ROWS))
-    spines: deque[SpineRecord] = field(default_factory=lambda: deque(maxlen=MAX_ROWS))
-    updates: dict[str, int] = field(default_factory=lambda: {"rebuilt": 0, "patched": 0})
-    rejections: Rejections = field(default_factory=Rejections)
-    _sized_at: int = 0
-
-    def add(self, output: Prediction | Mistakes | SpineRecord) -> None:
-        """Take an output that is the newest of its type; the types may arrive out of step with each other."""
-        self.applied = max(self.applied, output.applied)
-        if isinstance(output, Prediction):
-            self.served = brief(output.learner)
-            label = output.label and brief(output.label)
-            self.answers.appendleft(Answer(output.seq, brief(output.vertex), label, output.basis, output.confidence))
-            return
-        if output.applied >= self._sized_at:
-            self.size, self._sized_at = (output.vertices, output.edges, output.components), output.applied
-        if isinstance(output, SpineRecord):
-            self.updates[output.how] += 1
-            self.spines.appendleft(replace(output, graph=""))
-            return
-        curve = self.curves.setdefault(output.learner, Curve(output))
-        # Counts come for all learners together, so one that missed the whole last round has been removed.
-        if curve.totals.applied < output.applied:
-            self.curves = {name: c for name, c in self.curves.items() if c.totals.applied >= curve.totals.applied}
-        curve.extend(output)
+_MAX_ENDINGS = 100_000
 
 
 class Board:
-    """The `MAX_GRAPHS` graphs heard from most recently, the latest last. `trouble` says why news may be missing."""
+    """The `MAX_GRAPHS` graphs heard from most recently, and the rejections under as many names.
 
-    def __init__(self, source: str) -> None:
-        self.source = source
+    `trouble` says why news may be missing. `wanted` are the names that the user asked for, if any. `hint` is a command
+    that would bring the first output.
+    """
+
+    def __init__(self, source: str = "", wanted: tuple[str, ...] = (), hint: str | None = None) -> None:
+        self.source, self.wanted, self.hint = source, wanted, hint
         self.trouble: str | None = None
-        self.panels: OrderedDict[str, Panel] = OrderedDict()
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget every output."""
+        self.panels: dict[str, Panel] = {}
         self.rejections = Rejections()
-        self._opened = 0
+        self.rejections_of: OrderedDict[str | None, Rejections] = OrderedDict()
+        self._ended: OrderedDict[int, int] = OrderedDict()  # by a name's hash: its `applied` when it was last deleted
 
-    def extend(self, outputs: Iterable[Output]) -> None:
-        """Take outputs that are no repeats."""
-        for output in outputs:
-            if isinstance(output, Rejected):
-                self.rejections.add(output)
-                if output.graph is not None:
-                    self._panel(output.graph).rejections.add(output)
-            else:
-                self._panel(output.graph).add(output)
+    def add(self, output: Output, at: float) -> None:
+        """Take an output that is no repeat, and was made at some time."""
+        if type(output) is Rejected:
+            self._reject(output, at)
+            return
+        assert not isinstance(output, Rejected)
+        if type(output) is Mistakes:
+            self._end(output.graph, output.applied if output.deleted else output.since)
+        if output.applied <= self._ended.get(hash(output.graph), -1):
+            return
+        if (panel := self.panels.get(output.graph)) is None:
+            panel = self.panels[output.graph] = Panel(output.graph)
+        panel.add(output, at)
+        if len(self.panels) > MAX_GRAPHS:
+            del self.panels[min(self.panels.values(), key=lambda panel: (panel.is_graph, panel.heard)).name]
 
-    def _panel(self, graph: str) -> Panel:
-        if graph not in self.panels:
-            self._opened += 1
-            self.panels[graph] = Panel(self._opened, brief(graph))
-            if len(self.panels) > MAX_GRAPHS:
-                self.panels.popitem(last=False)
-        self.panels.move_to_end(graph)
-        return self.panels[graph]
+    def drop(self, graph: str) -> None:
+        """Forget a graph, whose numbering may start again."""
+        self.panels.pop(graph, None)
+        self._ended.pop(hash(graph), None)
+
+    def graphs(self) -> list[Panel]:
+        """The panels that are of real graphs, the one heard from last first."""
+        return sorted((panel for panel in self.panels.values() if panel.is_graph), key=lambda panel: -panel.heard)
+
+    def was_deleted(self, graph: str) -> bool:
+        return graph not in self.panels and hash(graph) in self._ended
+
+    def unheard(self) -> list[str]:
+        """The names that were asked for, of which nothing has come."""
+        return [name for name in self.wanted if name not in self.panels and not self.was_deleted(name)]
+
+    def _end(self, graph: str, applied: int) -> None:
+        if applied <= self._ended.get(hash(graph), 0):
+            return
+        self._ended[hash(graph)] = applied
+        if len(self._ended) > _MAX_ENDINGS:
+            self._ended.popitem(last=False)
+        if panel := self.panels.get(graph):
+            panel.forget(applied)
+            if panel.applied <= applied:
+                del self.panels[graph]
+
+    def _reject(self, rejected: Rejected, at: float) -> None:
+        self.rejections.add(rejected, at)
+        own = self.rejections_of[rejected.graph] = self.rejections_of.pop(rejected.graph, None) or Rejections()
+        own.add(rejected, at)
+        if len(self.rejections_of) > MAX_GRAPHS:
+            self.rejections_of.popitem(last=False)

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from stream_app.events import Mistakes, Output, Rejected
+from stream_app.events import Alert, Mistakes, Output, Rejected
 
 
 class Repeats:
@@ -14,6 +14,11 @@ class Repeats:
         self._series: OrderedDict[int, tuple[int, bool]] = OrderedDict()
         self._rejections: OrderedDict[int, tuple[int, bool]] = OrderedDict()
 
+    def clear(self) -> None:
+        """Forget it all, since the numbering has started again."""
+        self._series.clear()
+        self._rejections.clear()
+
     def is_new(self, output: Output) -> bool:
         """Say whether `output` goes beyond what was seen before, and remember it."""
         if isinstance(output, Rejected):
@@ -22,6 +27,8 @@ class Repeats:
             # The answer to a report is news even where the same counts were published unasked.
             seen, key = self._series, hash((output.graph, Mistakes, output.learner))
             mark = (output.applied, output.id is not None)
+        elif isinstance(output, Alert):  # one event may raise several
+            seen, key, mark = self._series, hash((output.graph, Alert, output.vertex)), (output.applied, False)
         else:
             seen, key, mark = self._series, hash((output.graph, type(output))), (output.applied, False)
         if key in seen and mark <= seen[key]:
