@@ -22,6 +22,6 @@ def run(args: argparse.Namespace) -> None:
 
     refuse_overwrite(args.out, args.points)
     graph = load_point_graph(args)
-    edges = edge_list(graph.points, graph.space, graph.arcs, directed=args.link == "directed")
+    edges = edge_list(graph.points, graph.space, graph.arcs, directed=args.arcs == "directed")
     ends = (map(edges.ids.__getitem__, end) for end in (edges.sources, edges.targets))
     write_csv(args.out, ("source", "target", "weight"), zip(*ends, map(float, edges.weights), strict=True))

@@ -6,7 +6,7 @@ A group too small to be a cluster is taken for outliers, and joins the cluster n
 
 import argparse
 
-from stream_app.cli.points import add_point_arguments, load_point_graph
+from stream_app.cli.points import add_point_arguments, load_point_graph, naming_flags
 from stream_app.cli.terminal import say
 from stream_app.formats.summary import count
 
@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> None:
 
     refuse_overwrite(args.out, args.points)
     graph = load_point_graph(args)
-    found = cluster(graph.space, graph.arcs, args.clusters, args.min_size)
+    with naming_flags():
+        found = cluster(graph.space, graph.arcs, args.clusters, args.min_size)
     sizes = ", ".join(map(str, np.bincount(found.clusters)))
     say(f"clusters of {sizes} points; Ncut {ncut(graph.arcs, found.clusters):.4g}")
     if found.set_aside:

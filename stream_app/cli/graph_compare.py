@@ -7,7 +7,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from stream_app.cli.compare import add_repeat_arguments, add_result_arguments
-from stream_app.cli.points import add_point_file_arguments, load_points
+from stream_app.cli.points import add_point_file_arguments, as_flag, load_points, naming_flags
 from stream_app.cli.stream import add_limit_argument, at_least, local_limits, warn_if_slow
 from stream_app.cli.terminal import print_json, print_table, progress, say
 from stream_app.formats.figure import check_plot
@@ -49,8 +49,8 @@ def run(args: argparse.Namespace) -> None:
     warn_if_slow(learners, len(points.ids))
     ks = args.knn or [k for k in _KS if k < len(points.ids) / 2] or [1]
     rules = entrants(sorted(set(ks)), sorted(set(args.radius or ())), args.metric, args.standardise)
-    plan = Plan(learners, args.clusters, args.subsamples, args.repeats, args.seed, local_limits(args))
-    with progress("graphs", len(rules)) as advance:
+    plan = Plan(learners, args.clusters, args.subsamples, args.repeats, args.seed, local_limits(args), as_flag)
+    with naming_flags(), progress("graphs", len(rules)) as advance:
         outcome = contest(points, rules, plan, advance)
     for candidate in outcome.constructions:
         if candidate.note:

@@ -1,18 +1,22 @@
 """The flags that name a points file and a construction, shared by every command that takes --points."""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from stream_app.cli.terminal import say
+from stream_app.errors import InputError
 from stream_app.formats.summary import count
+from stream_app.points.options import OptionError, worded
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from stream_app.graph.edges import Dataset
     from stream_app.points.cloud import Points
-    from stream_app.points.construction import Construction
+    from stream_app.points.diagnosis import Diagnosis
     from stream_app.points.search import Space
 
 
@@ -55,12 +59,17 @@ def add_point_arguments(parser: argparse.ArgumentParser, required: bool = False,
     for name in ("mutual", "directed") if directed else ("mutual",):
         link.add_argument(
             f"--{name}",
-            dest="link",
+            dest="arcs",
             action="store_const",
             const=name,
             default="union",
             help=f"with --knn: {abouts[name]}",
         )
+    group.add_argument(
+        "--approximate",
+        action="store_true",
+        help="with --knn: search many points in many dimensions faster, and miss about 3%% of the nearest",
+    )
     group.add_argument(
         "--gaussian",
         type=_bandwidth,
@@ -82,15 +91,16 @@ def load_points(args: argparse.Namespace) -> "Points":
 def load_point_graph(args: argparse.Namespace) -> PointGraph:
     """Read the points, link them, and report on standard error how well the graph holds together."""
     from stream_app.points.construction import Construction, adjacency
+    from stream_app.points.diagnosis import diagnose
 
-    construction = Construction(
-        args.knn, args.radius, args.matched_radius, args.link, args.gaussian, args.metric, args.standardise
-    )
-    points = load_points(args)
-    space = construction.space(points)
-    graph = PointGraph(points, space, adjacency(space, construction))
-    _report(graph, construction)
-    return graph
+    rule = args.knn, args.radius, args.matched_radius, args.arcs, args.gaussian
+    with naming_flags():
+        construction = Construction(*rule, args.metric, args.standardise, args.approximate)
+        points = load_points(args)
+        space = construction.space(points)
+        arcs = adjacency(space, construction)
+    _report(diagnose(space, construction, arcs), args)
+    return PointGraph(points, space, arcs)
 
 
 def load_points_dataset(args: argparse.Namespace) -> "Dataset":
@@ -102,42 +112,30 @@ def load_points_dataset(args: argparse.Namespace) -> "Dataset":
     return Dataset(edge_list(graph.points, graph.space, graph.arcs), graph.points.labelled())
 
 
-def _report(graph: PointGraph, construction: "Construction") -> None:
-    from stream_app.points.components import Components
-    from stream_app.points.construction import radius_of
+def as_flag(name: str, value: str) -> str:
+    """Spell an option of a construction."""
+    return f"--{'matched-radius' if name == 'matched' else name} {value}".strip()
 
-    components = Components.find(graph.arcs)
-    if construction.matched is not None:
-        say(f"the radius matched to k = {construction.matched} is {radius_of(graph.space, construction):.6g}")
-    size = count(graph.arcs.nnz, "arc") if construction.link == "directed" else count(graph.arcs.nnz // 2, "edge")
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """Have a refusal of a construction's options call them by their flags."""
+    try:
+        yield
+    except OptionError as error:
+        raise InputError(worded(error.template, as_flag)) from None
+
+
+def _report(found: "Diagnosis", args: argparse.Namespace) -> None:
+    if found.matched_radius is not None:
+        say(f"the radius matched to k = {args.matched_radius} is {found.matched_radius:.6g}")
     say(
-        f"{count(len(graph.space), 'point')} in {count(graph.space.coordinates.shape[1], 'dimension')}: {size}, "
-        f"{count(len(components.sizes), 'component')}, {count(components.isolated, 'isolated point')}"
+        f"{count(found.points, 'point')} in {count(found.dimensions, 'dimension')}: "
+        f"{count(found.edges, 'arc' if args.arcs == 'directed' else 'edge')}, "
+        f"{count(found.components, 'component')}, {count(found.isolated, 'isolated point')}"
     )
-    if len(components.sizes) > 1:
-        say(f"the largest component has {count(components.sizes.max(), 'point')}; {_remedy(graph, construction)}")
-
-
-def _remedy(graph: PointGraph, construction: "Construction") -> str:
-    """Say what would connect a graph that is in pieces."""
-    from dataclasses import replace
-
-    from stream_app.points.components import Components, connecting_k, connecting_radius
-    from stream_app.points.construction import MOST_BUILT_EDGES, adjacency
-
-    arcs = graph.arcs
-    if construction.gaussian is not None:
-        if (construction.knn or construction.radius or construction.matched) is not None:
-            arcs = adjacency(graph.space, replace(construction, gaussian=None))
-        if arcs is graph.arcs or arcs.nnz > graph.arcs.nnz:
-            return "edges whose weights underflow are left out, and a larger --gaussian T would keep them"
-    if construction.knn is None:
-        radius = connecting_radius(graph.space, Components.find(arcs))
-        return f"{f'--radius {radius:g}' if radius else 'a larger --radius'} would connect them all"
-    k = connecting_k(graph.space, Components.find(arcs), construction.link == "mutual")
-    if k is not None and k * len(graph.space) > MOST_BUILT_EDGES:
-        return f"connecting them all would take a k of about {k:,}, which gives too many edges"
-    return f"{f'--knn {k}' if k else 'a larger --knn'} would connect them all"
+    if advice := found.advice(as_flag):
+        say(f"the largest component has {count(found.largest, 'point')}; {advice}")
 
 
 def _bandwidth(text: str) -> float | Literal["auto"]:

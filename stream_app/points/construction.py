@@ -15,11 +15,13 @@ from stream_app.errors import InputError, brief
 from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.edges import EdgeList
 from stream_app.points.cloud import RADIUS_SLACK, Points
+from stream_app.points.options import OptionError
 from stream_app.points.search import Space
 
 MOST_BUILT_EDGES = 50_000_000
 LINKS = ("union", "mutual", "directed")
 UNDERFLOW = -math.log(np.finfo(float).tiny)
+_NEEDS_KNN = "only a nearest-neighbour graph can be KIND; pass {knn:K}, or drop {KIND}"
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Construction:
     `link` says what becomes of the arcs from each point to its `knn` nearest: an edge where either end chose the other
     ("union") or where both did ("mutual"), or the arcs themselves ("directed"). `matched` is a k: the radius is the
     mean distance to the k-th nearest point. `gaussian` is t in the weight exp(−distance²/4t); "auto" makes 4t the mean
-    squared distance of the pairs found.
+    squared distance of the pairs found. `approximate` lets a search in many dimensions miss a few of the nearest.
     """
 
     knn: int | None = None
@@ -39,13 +41,13 @@ class Construction:
     gaussian: float | Literal["auto"] | None = None
     metric: str = "euclidean"
     standardise: bool = False
+    approximate: bool = False
 
     def __post_init__(self) -> None:
         given = sum(value is not None for value in (self.knn, self.radius, self.matched))
         if given > 1 or (given == 0 and self.gaussian in (None, "auto")):
-            raise InputError(
-                "choose one way to link the points: --knn K (10 is a fair start), --radius R, --matched-radius K, "
-                "or --gaussian T alone"
+            raise OptionError(
+                "choose one way to link the points: {knn:K} (10 is a fair start), {radius:R}, or {gaussian:T} alone"
             )
         for k in (self.knn, self.matched):
             if k is not None and k < 1:
@@ -56,11 +58,13 @@ class Construction:
         if self.link not in LINKS:
             raise InputError(f"there is no link named {brief(self.link)}; choose from {', '.join(LINKS)}")
         if self.link != "union" and self.knn is None:
-            raise InputError(f"only a nearest-neighbour graph can be {self.link}; pass --knn K, or drop --{self.link}")
+            raise OptionError(_NEEDS_KNN.replace("KIND", self.link))
+        if self.approximate and self.knn is None:
+            raise OptionError(_NEEDS_KNN.replace("KIND", "approximate"))
 
     def space(self, points: Points) -> Space:
         """The points, scaled as this construction measures them."""
-        return Space(points, self.metric, self.standardise)
+        return Space(points, self.metric, self.standardise, self.approximate)
 
 
 def build(points: Points, construction: Construction) -> EdgeList:
@@ -131,8 +135,8 @@ def _within(space: Space, radius: float, weighted: bool) -> tuple[Ints, Ints, Fl
         sample = space.lengths(first, (first + random.integers(1, n, size=len(first))) % n)
         if (edges := np.mean(sample <= length) * pairs) > MOST_BUILT_EDGES:
             fitting = space.distance(np.quantile(sample, [MOST_BUILT_EDGES / pairs / 2]))[0]
-            advice = f"use --knn, or a --radius below {fitting:.2g}" if fitting else "many are identical, so use --knn"
-            raise InputError(
+            advice = f"use {{knn}}, or a {{radius}} below {fitting:.2g}" if fitting else "many are identical, so use {knn}"
+            raise OptionError(
                 f"{'Gaussian weights out to ' if weighted else ''}a radius of {radius:g} on {n:,} points would give "
                 f"about {float(f'{edges:.2g}'):,.0f} edges, and the limit is {MOST_BUILT_EDGES:,}; {advice}"
             )

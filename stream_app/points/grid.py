@@ -41,7 +41,7 @@ class Grid(NamedTuple):
         for start in range(0, len(points), _SAMPLE):
             steps = (points[start : start + _SAMPLE] - self.centre) / self.step
             codes[start : start + _SAMPLE, : points.shape[1]] = np.rint(steps).clip(-self.most, self.most)
-        return Rows(codes, np.einsum("ij,ij->i", codes, codes, dtype=np.int32), np.full(len(codes), FAR, np.int32))
+        return Rows.of(codes)
 
 
 class Rows(NamedTuple):
@@ -50,6 +50,10 @@ class Rows(NamedTuple):
     codes: Ints
     norms: Ints
     limits: Ints
+
+    @classmethod
+    def of(cls, codes: Ints) -> "Rows":
+        return cls(codes, np.einsum("ij,ij->i", codes, codes, dtype=np.int32), np.full(len(codes), FAR, np.int32))
 
 
 class Blocks(NamedTuple):

@@ -1,6 +1,6 @@
-"""Exact neighbour search whose answers do not depend on the order of the rows.
+"""Neighbour search whose answers do not depend on the order of the rows.
 
-Libraries propose the candidates. Distances are then recomputed here, so that neither the rounding nor the order of a
+Libraries and `scan` propose the candidates. Distances are then recomputed here, so that neither the rounding nor the order of a
 library's search decides a tie. Among equally distant points, the nearer is the one with the smaller coordinates, first
 column first; among identical points, the one whose id is first in code-point order.
 """
@@ -14,9 +14,12 @@ from scipy.spatial import KDTree
 from stream_app.errors import InputError, brief
 from stream_app.graph.arrays import Floats, Ints
 from stream_app.points.cloud import Points
+from stream_app.points.scan import Scan
 
 METRICS = ("euclidean", "cosine")
 TREE_DIMENSIONS = 12  # above this a k-d tree visits most points, and matrix products are quicker
+SCAN_FROM = 5000  # points in many dimensions; with fewer, any search is quick
+SPARE = 5  # candidates beyond those wanted, which leave room for the rounding of a scan
 BLOCK = 1 << 20  # numbers in a temporary array
 
 
@@ -24,13 +27,13 @@ class Space:
     """Points scaled for a metric and sorted by the tie rule. Point `i` of the space is row `rows[i]` of the input.
 
     A *length* is Euclidean, between scaled points. A *distance* is in the metric. They differ only for the cosine
-    distance, which is half the squared length between unit vectors.
+    distance, which is half the squared length between unit vectors. With `approximate`, `nearest` may miss a few.
     """
 
-    def __init__(self, points: Points, metric: str = "euclidean", standardise: bool = False) -> None:
+    def __init__(self, points: Points, metric: str = "euclidean", standardise: bool = False, approximate: bool = False) -> None:
         if metric not in METRICS:
             raise InputError(f"there is no metric named {brief(metric)}; choose from {', '.join(METRICS)}")
-        self.cosine = metric == "cosine"
+        self.cosine, self._approximate = metric == "cosine", approximate
         scaled = np.asarray(points.coordinates, np.float64)
         if standardise:
             scaled = _standardised(scaled)
@@ -93,7 +96,7 @@ class Space:
         """The first `count` points around each site. The search widens wherever an unseen site could tie."""
         sites = len(self._starts)
         found, lengths = np.empty((sites, count), np.int32), np.empty((sites, count))
-        pending, width = self._sites.order, count + 1
+        pending, width = self._scan(found, lengths), count + 1
         while len(pending):
             width = min(width, sites)
             unsure = []
@@ -104,6 +107,17 @@ class Space:
                 unsure.append(asked[(lengths[asked, -1] >= horizon) & (width < sites)])
             pending, width = np.concatenate(unsure), width * 4
         return found, lengths
+
+    def _scan(self, found: Ints, lengths: Floats) -> Ints:
+        """Fill in the first points around the sites, if a scan would be quicker. Return the sites still in doubt."""
+        (sites, count), dimensions = found.shape, self.coordinates.shape[1]
+        if dimensions <= TREE_DIMENSIONS or sites < max(SCAN_FROM, 10 * count):
+            return self._sites.order
+        coordinates, every = self.coordinates[self._starts], np.arange(sites)
+        candidates, horizon = Scan(coordinates, self._approximate).search(coordinates, count + SPARE)
+        for block in blocks(sites, count + SPARE):
+            found[block], lengths[block] = self._first_points(every[block], candidates[block], count)
+        return np.flatnonzero(lengths[:, -1] >= horizon)
 
     def _first_points(self, asked: Ints, candidates: Ints, count: int) -> tuple[Ints, Floats]:
         """Order each site's candidate sites by length and the tie rule, and list their first `count` points."""

@@ -17,6 +17,7 @@ from stream_app.points.clustering.measures import matching_distance, ncut
 from stream_app.points.clustering.spectral import check_count, cluster
 from stream_app.points.components import Components
 from stream_app.points.construction import Construction, adjacency, edge_list, radius_of
+from stream_app.points.options import Spelling, as_keyword, message
 from stream_app.points.search import Space
 from stream_app.studies.comparison import compare
 
@@ -63,7 +64,7 @@ class Contest:
 
 @dataclass(frozen=True)
 class Plan:
-    """What to measure. Without `clusters` there is one for each class, or else two."""
+    """What to measure. Without `clusters` there is one for each class, or else two. `spell` names the options."""
 
     learners: Mapping[str, type[Learner]]
     clusters: int | None = None
@@ -71,6 +72,7 @@ class Plan:
     repeats: int = 3
     seed: int = 0
     limits: Limits = field(default_factory=Limits)
+    spell: Spelling = as_keyword
 
 
 def entrants(ks: Sequence[int], radii: Sequence[float], metric: str, standardise: bool) -> list[Construction]:
@@ -97,14 +99,14 @@ def contest(points: Points, rules: Sequence[Construction], plan: Plan, advance: 
     spaces = [rules[0].space(points.take(sample)) for sample in samples]
     candidates, clusterings = [], {}
     for rule in rules:
-        candidates.append(candidate := _named(rule))
+        candidates.append(candidate := _named(rule, plan.spell))
         try:
             _measure(candidate, points, space, rule, count, plan)
             parts = (_clusters_of(rule, part, sample, count, n) for part, sample in zip(spaces, samples, strict=True))
             found = clusterings[candidate.flags] = list(parts)
             candidate.within = fmean(_distance(*pair) for pair in combinations(found, 2))
         except InputError as error:
-            candidate.note = str(error) if candidate.ncut is None else f"on a subsample, {error}"
+            candidate.note = "on a subsample, " * (candidate.ncut is not None) + message(error, plan.spell)
         advance(1)
     for candidate in candidates:
         if own := clusterings.get(candidate.flags):
@@ -113,12 +115,12 @@ def contest(points: Points, rules: Sequence[Construction], plan: Plan, advance: 
     return Contest(n, len(rows), count, *_verdict(candidates, next(iter(plan.learners)), count), candidates)
 
 
-def _named(rule: Construction) -> Candidate:
+def _named(rule: Construction, spell: Spelling) -> Candidate:
     if rule.knn is None:
-        flags = f"--radius {rule.radius:g}" if rule.matched is None else f"--matched-radius {rule.matched}"
+        flags = spell("radius", f"{rule.radius:g}") if rule.matched is None else spell("matched", str(rule.matched))
         return Candidate(flags, "radius", rule.matched)
     kind = "gaussian" if rule.gaussian else rule.link
-    return Candidate(f"--knn {rule.knn}" + f" --{kind}" * (kind != "union"), kind, rule.knn)
+    return Candidate(spell("knn", str(rule.knn)) + f" {spell(kind, '')}" * (kind != "union"), kind, rule.knn)
 
 
 def _measure(candidate: Candidate, points: Points, space: Space, rule: Construction, count: int, plan: Plan) -> None:

@@ -84,5 +84,5 @@ def test_the_suggested_k_and_radius_connect_with_little_to_spare(seed):
 
 
 def test_billions_of_edges_are_refused_beforehand():
-    with pytest.raises(InputError, match=r"about 5,000,000,000 edges, .* a --radius below"):
+    with pytest.raises(InputError, match=r"about 5,000,000,000 edges, .* a radius below"):
         linked(named(np.random.default_rng(0).random((100_000, 2))), radius=2)

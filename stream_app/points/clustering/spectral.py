@@ -15,6 +15,7 @@ from stream_app.errors import InputError
 from stream_app.graph.arrays import Floats, Ints
 from stream_app.points.clustering.eigenvectors import walk_eigenvectors
 from stream_app.points.components import Components
+from stream_app.points.options import OptionError
 from stream_app.points.search import Space
 
 MOST_CLUSTERS = 200
@@ -49,9 +50,9 @@ def cluster(space: Space, arcs: sparse.csr_array, count: int = 2, min_size: int 
             if large.all():
                 return Clustering(_by_size(_extended(space, arcs, kept, found)), len(space) - len(kept))
             kept = kept[large]
-    raise InputError(
+    raise OptionError(
         f"the graph is too broken up to give {count} clusters of at least {min_size:,} points; "
-        "link more points with a larger --knn or --radius, or ask for fewer or smaller clusters"
+        "link more points with a larger {knn} or {radius}, or ask for fewer or smaller clusters"
     )
 
 
@@ -63,7 +64,7 @@ def least_size(n: int, count: int) -> int:
 def check_count(n: int, count: int, min_size: int = 1) -> None:
     """Refuse a number of clusters that n points cannot give."""
     if not 2 <= count <= MOST_CLUSTERS:
-        raise InputError(f"cannot make {count:,} clusters; choose --clusters from 2 to {MOST_CLUSTERS}")
+        raise OptionError(f"cannot make {count:,} clusters; choose {{clusters}} from 2 to {MOST_CLUSTERS}")
     if min_size < 1:
         raise InputError(f"the least size of a cluster is {min_size:,}; it must be 1 or more")
     if count * min_size > n:
