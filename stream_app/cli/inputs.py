@@ -3,12 +3,14 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from stream_app.cli.files import MoreFiles
 from stream_app.cli.points import add_point_arguments, load_points_dataset
 from stream_app.cli.terminal import say
 from stream_app.errors import InputError
 from stream_app.formats.kinds import READERS
 from stream_app.formats.layout import SEPARATORS, Layout
 from stream_app.formats.output import refuse_overwrite
+from stream_app.formats.source import each, name_of
 
 if TYPE_CHECKING:
     from stream_app.graph.edges import Dataset
@@ -20,16 +22,17 @@ _TIME = "a header's name, a number from 1, or none"
 def add_graph_arguments(parser: argparse.ArgumentParser, positional: bool = False) -> None:
     """Add the graph file (as --edges, or by position), --labels, the flags that say how to read them, and --points."""
     graph = parser.add_argument_group("graph file")
-    about = "an edge list, or a GraphML, GML, Pajek, Matrix Market, DIMACS or PACE file; may be .gz, .bz2 or .xz"
+    about = "an edge list as text or Parquet, a folder of its parts, or any file of --format; may be .gz, .bz2 or .xz"
     if positional:
         graph.add_argument("edges", nargs="?", metavar="FILE", help=about)
     else:
-        graph.add_argument("--edges", metavar="FILE", help=about)
+        graph.add_argument("--edges", action=MoreFiles, metavar="FILE", help=about)
     graph.add_argument("--format", choices=READERS, help="default: by the file's extension, or else table")
     _add_layout_arguments(graph, "")
     for role in ("source", "target", "weight", "time"):
         graph.add_argument(f"--{role}-column", metavar="COLUMN", help=_COLUMN)
     graph.add_argument("--date-order", choices=("day-first", "month-first"), help="how to read 01/03/2024, in any file")
+    graph.add_argument("--id-attribute", metavar="NAME", help="the vertex attribute to use as its id")
     weights = graph.add_mutually_exclusive_group()
     weights.add_argument("--unweighted", dest="weights", action="store_const", const="ignored", help="ignore weights")
     weights.add_argument(
@@ -38,8 +41,8 @@ def add_graph_arguments(parser: argparse.ArgumentParser, positional: bool = Fals
 
     labels = parser.add_argument_group("labels")
     origin = labels.add_mutually_exclusive_group()
-    origin.add_argument("--labels", metavar="FILE", help="a table of vertex and label")
-    origin.add_argument("--label-attribute", metavar="NAME", help="a vertex attribute of a GraphML, GML or Pajek file")
+    origin.add_argument("--labels", action=MoreFiles, metavar="FILE", help="a table of vertex and label")
+    origin.add_argument("--label-attribute", metavar="NAME", help="a vertex attribute of the graph file")
     _add_layout_arguments(labels, "labels-")
     for role in ("vertex", "label"):
         labels.add_argument(f"--{role}-column", metavar="COLUMN", help=_COLUMN)
@@ -48,7 +51,10 @@ def add_graph_arguments(parser: argparse.ArgumentParser, positional: bool = Fals
 
     features = parser.add_argument_group("features")
     features.add_argument(
-        "--features", metavar="FILE", help="a table of vertex and a column for each feature, or of vertex,feature,value"
+        "--features",
+        action=MoreFiles,
+        metavar="FILE",
+        help="a table of vertex and a column for each feature, or of vertex,feature,value",
     )
     _add_layout_arguments(features, "features-")
     features.add_argument("--features-vertex-column", metavar="COLUMN", help=_COLUMN)
@@ -87,7 +93,7 @@ def _load(args: argparse.Namespace, timed: bool, needs_graph: bool = True) -> "D
     ageing = getattr(args, "edge_lifetime", None) is not None
     graph = _graph(args, True if timed else None if ageing else False)
     if graph is not None and graph.labels and args.labels is not None:
-        say(f"taking the labels from {args.labels}, not from the points' label column")
+        say(f"taking the labels from {name_of(args.labels)}, not from the points' label column")
     of_labels = LabelOptions(
         layout=Layout(SEPARATORS.get(args.labels_separator), args.labels_header, "labels-"),
         vertex_column=args.vertex_column,
@@ -121,6 +127,8 @@ def _graph(args: argparse.Namespace, timed: bool | None) -> "Dataset | None":
         weight_column=args.weight_column,
         time_column=args.time_column,
         label_attribute=args.label_attribute,
+        id_attribute=args.id_attribute,
+        limits=dict(getattr(args, "limit", None) or ()),
         timed=timed,
         summed=getattr(args, "repeated_edges", None) == "sum",
         date_order=args.date_order,
@@ -136,7 +144,7 @@ def _check(args: argparse.Namespace, needs_graph: bool) -> None:
             "give one graph: a graph file, --points FILE with a construction such as --knn 10, or --features FILE alone"
         )
     files = args.edges, args.points, args.labels, args.features
-    if files.count("-") > 1:
+    if sum(each(given).count("-") for given in files) > 1:
         raise InputError("only one file can come from standard input")
     needs = {
         "edges": ("format", "separator", "header", "source_column", "target_column", "weight_column", "time_column"),
@@ -148,6 +156,6 @@ def _check(args: argparse.Namespace, needs_graph: bool) -> None:
         for name in names:
             if getattr(args, name) is not None and getattr(args, file) is None:
                 raise InputError(f"--{name.replace('_', '-')} applies to --{file} FILE, which is not given")
-    if args.edges is None and (args.weights or args.label_attribute):
-        raise InputError("--unweighted, --lengths and --label-attribute apply to a graph file, which is not given")
+    if args.edges is None and (args.weights or args.label_attribute or args.id_attribute):
+        raise InputError("--unweighted, --lengths and vertex attributes apply to a graph file, which is not given")
     refuse_overwrite(getattr(args, "out", None), *files)

@@ -41,7 +41,7 @@ def split(line: str, separator: str, more: Iterable[str] = ()) -> list[str]:
     A quoted cell is kept exactly, and may run on into `more` lines. Bad quoting raises `csv.Error`.
     """
     if '"' not in line:
-        return line.split() if separator == SPACE else list(map(str.strip, line.split(separator)))
+        return _words(line) if separator == SPACE else list(map(str.strip, line.split(separator)))
     taken = [line]
 
     def lines() -> Iterator[str]:
@@ -53,11 +53,6 @@ def split(line: str, separator: str, more: Iterable[str] = ()) -> list[str]:
     cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True))
     row = "".join(taken)
     return [_exact(cell) if '"' + cell.replace('"', '""') + '"' in row else cell.strip() for cell in cells]
-
-
-def has_decimal_comma(cell: str) -> bool:
-    """Whether the cell is a number whose comma cannot be marking thousands."""
-    return "," in cell and bool(is_number(cell)) and not _grouped(cell)
 
 
 def to_number(cell: str, among_decimal_commas: bool) -> float:
@@ -81,6 +76,12 @@ def to_number(cell: str, among_decimal_commas: bool) -> float:
         return float(cell.replace(",", "."))
     except ValueError:
         raise ValueError("is not a number" if cell else "is missing") from None
+
+
+def _words(line: str) -> list[str]:
+    """A no-break or wide space is part of a cell, unless the line has no plain one."""
+    words = [word for part in re.split(r"\s+", line, flags=re.ASCII) if (word := part.strip())]
+    return words if len(words) > 1 else line.split()
 
 
 def _without_padding(line: str) -> str:

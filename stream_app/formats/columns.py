@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 _ID = "(node|vertex|user|account|n)?(id|name)?"
 _END = "(node|vertex|id|user|account|protein|gene)"
+# Neo4j's headers for import: `:START_ID(User)`, `userId:ID`, `weight:float`.
+_TYPED = re.compile(r"[^:]*:((?:START_|END_)?ID|LABEL)(?:\(.*\))?|([^:]+):[A-Za-z]+").fullmatch
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,16 @@ class Column:
                 return [i for i, cell in enumerate(cells) if cell == self.chosen]
             patterns = (re.escape(_key(self.chosen)),)
         keys = [_key(cell) for cell in cells]
-        for pattern in patterns:
-            if found := [i for i, key in enumerate(keys) if key and re.fullmatch(pattern, key)]:
+        typed = [_key(match[1] or match[2]) if (match := _TYPED(cell)) else "" for cell in cells]
+        for pattern, names in [(pattern, names) for names in (keys, typed) for pattern in patterns]:
+            if found := [i for i, key in enumerate(names) if key and re.fullmatch(pattern, key)]:
                 return found
         return []
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether this is how pandas, R or Spark heads a column that had no name: an index, as a rule."""
+    return bool(re.fullmatch(r"|Unnamed: [0-9.]+|\.\.\.1|__index_level_0__", name))
 
 
 def _key(name: str) -> str:

@@ -1,20 +1,21 @@
 """Read a graph, its labels and its features together."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from stream_app.formats.features import FeatureOptions, Features, read_features
+from stream_app.formats.features import FeatureOptions, Features, joined, read_features
 from stream_app.formats.graphs import read_graph
-from stream_app.formats.labels import LabelOptions, labelled, warn_of_strangers
+from stream_app.formats.labels import LabelOptions, labelled, warn_of_classes, warn_of_strangers
 from stream_app.formats.leaks import leaks
 from stream_app.formats.listing import GraphOptions
-from stream_app.formats.source import File, Say, name_of
+from stream_app.formats.source import Files, Say, each, name_of
 from stream_app.graph.edges import Dataset, EdgeList
 
 
 def read_dataset(
-    edges: File | None = None,
-    labels: File | None = None,
-    features: File | None = None,
+    edges: Files | None = None,
+    labels: Files | None = None,
+    features: Files | None = None,
     *,
     timed: bool = False,
     label_times: bool = False,
@@ -34,29 +35,40 @@ def read_dataset(
 
 def completed(
     graph: Dataset | None,
-    labels: File | None,
-    features: File | None,
+    labels: Files | None,
+    features: Files | None,
     say: Say,
     of_labels: LabelOptions,
     of_features: FeatureOptions,
 ) -> Dataset:
     """Add a file of labels and a file of features to a graph. Features without a graph make one with no edges."""
-    found = None if features is None else read_features(features, say, of_features)
-    if graph is None and found is not None:
-        graph = Dataset(EdgeList.of((), found.vertices))
-    known = 0 if graph is None else len(graph.edges.ids)
-    dataset = labelled(graph, labels, say, of_labels) if labels is not None else graph or Dataset(EdgeList.of(()))
-    if features is None or found is None:
-        return dataset
-    return _with_features(dataset, found, name_of(features), dataset.edges.ids[:known], say)
+    found = [read_features(path, say, of_features) for path in each(features)]
+    if graph is None and found:
+        graph = Dataset(EdgeList.of((), (vertex for file in found for vertex in file.vertices)))
+    known = [] if graph is None else graph.edges.ids
+    if labels is not None:
+        dataset = labelled(graph, labels, say, of_labels)
+    else:
+        dataset = _with_own_labels(graph or Dataset(EdgeList.of(())), of_labels.unlabelled, say)
+    for path, file in zip(each(features), found, strict=True):
+        dataset = _with_vertices_of(dataset, file, name_of(path), known, say)
+    return replace(dataset, features=joined(found)) if found else dataset
 
 
-def _with_features(dataset: Dataset, features: Features, name: str, known: list[str], say: Say) -> Dataset:
-    listed = dict.fromkeys(features.vertices)
-    strangers = listed.copy()
+def _with_own_labels(graph: Dataset, unlabelled: Sequence[str], say: Say) -> Dataset:
+    """Hold the labels that came with a graph or with points to the rules for a label file."""
+    labels = [row for row in graph.labels if row[1] not in unlabelled]
+    classes = list(dict.fromkeys(label for _, label in labels))
+    warn_of_classes("the graph's own labels", classes, len(labels), "--label-attribute", say, spare=True)
+    return replace(graph, labels=labels)
+
+
+def _with_vertices_of(dataset: Dataset, features: Features, name: str, known: list[str], say: Say) -> Dataset:
+    strangers = dict.fromkeys(features.vertices)
+    listed = len(strangers)
     for vertex in known:
         strangers.pop(vertex, None)
-    warn_of_strangers(name, list(strangers), len(listed), known, "--features-vertex-column", say)
+    warn_of_strangers(name, list(strangers), listed, known, "--features-vertex-column", say)
     for leak in leaks(features, dataset.labels):
         say(f"warning: {name}: {leak}; unless it is known before the label is, remove it, or the scores mean nothing")
-    return replace(dataset, edges=dataset.edges.with_vertices(strangers), features=features)
+    return replace(dataset, edges=dataset.edges.with_vertices(strangers))

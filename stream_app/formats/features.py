@@ -1,5 +1,6 @@
 """Read vertices' features: a wide table with a column for each, or a long one of vertex, feature and value."""
 
+import heapq
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
@@ -8,17 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_app.errors import InputError, brief
+from stream_app.formats.arrow import among, coded, lengths, taken
 from stream_app.formats.columns import FEATURE, KNOWN_AT, VALUE, VERTEX
 from stream_app.formats.layout import Layout
-from stream_app.formats.rows import BadNumberError, Rows, coded, decimal_commas, lengths, numbers
+from stream_app.formats.rows import BadNumberError, Rows, decimal_commas, numbers
 from stream_app.formats.source import File, Say
 from stream_app.formats.summary import count, examples
-from stream_app.formats.table import Table
+from stream_app.formats.table import Table, open_table
 from stream_app.formats.times import read_times
 from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.edges import FeatureRow
 
-_MISSING = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "nil", "\\n", "?", "-", "–", "."])
+_MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "nil", "\\n", "?", "-", "–", "."]
 
 
 @dataclass(frozen=True)
@@ -63,16 +65,35 @@ class FeatureOptions:
     date_order: str | None = None
 
 
+def joined(parts: list[Features]) -> Collection[FeatureRow]:
+    """The rows of several files, in time order."""
+    return parts[0] if len(parts) == 1 else _Joined(parts)
+
+
+@dataclass(frozen=True)
+class _Joined(Collection[FeatureRow]):
+    parts: list[Features]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def __contains__(self, row: object) -> bool:
+        return any(row in part for part in self.parts)
+
+    def __iter__(self) -> Iterator[FeatureRow]:
+        return heapq.merge(*self.parts, key=lambda row: -np.inf if row.time is None else row.time)
+
+
 def read_features(path: File, say: Say, options: FeatureOptions | None = None) -> Features:
     """Read the rows, in time order if they have times. An empty cell is left out, and text is a category."""
     options = options or FeatureOptions()
     key = replace(VERTEX, chosen=options.vertex_column, prefix="features-")
-    table = Table(path, options.layout, [key], numeric=True)
+    table = open_table(path, options.layout, [key], numeric=True)
     time = table.find(KNOWN_AT.choose(options.time_column))
     vertex = table.find(key)
     if vertex is None:
         vertex = int(time == 0)
-    others = [at for at in range(table.width) if at not in (vertex, time) and (not table.header or table.header[at])]
+    others = [at for at in range(table.width) if at not in (vertex, time) and not table.is_unnamed(at)]
     if not others:
         raise InputError(f"{table.name} has no column of features beside {table.column_name(vertex)}")
     pair = [table.find(column) for column in (FEATURE, VALUE)] if len(others) == 2 else []
@@ -117,11 +138,14 @@ def _wide(table: Table, rows: Rows, ids: pa.Array, times: Floats | None, columns
     values = np.empty((len(rows), len(columns)))
     is_category = []
     for place, (at, name) in enumerate(zip(columns, names, strict=True)):
-        values[:, place], category = _values(rows, at, name, commas, categories, say)
+        if table.is_text(at):
+            values[:, place], category = _categories(rows, at, categories), True
+        else:
+            values[:, place], category = _values(rows, at, name, commas, categories, say)
         is_category.append(category)
     if times is not None:
         order = times.argsort(kind="stable")
-        ids, times, values = ids.take(order), times[order], values[order]
+        ids, times, values = taken(ids, order), times[order], values[order]
     there = ~np.isnan(values)
     starts = np.concatenate(([0], there.sum(axis=1).cumsum()))
     places = np.broadcast_to(np.arange(len(columns), dtype=np.int32), there.shape)[there]
@@ -141,7 +165,7 @@ def _long(rows: Rows, ids: pa.Array, times: Floats | None, feature: int, value: 
     bounds = np.searchsorted(columns[by_name], np.arange(len(names) + 1))
     for column in doubtful:
         own = by_name[bounds[column] : bounds[column + 1]]
-        part = Rows(rows.place, rows.lines[own], {value: cells.take(own)})
+        part = Rows(rows.locate, rows.lines[own], {value: taken(cells, own)})
         values[own], is_category[column] = _values(part, value, names[column], commas, categories, say)
 
     slots, vertices = coded(ids)
@@ -163,21 +187,31 @@ def _values(rows: Rows, at: int, name: str, commas: bool, categories: list[str],
         values = _numbers(cells, commas)
     except BadNumberError as fault:
         cell = rows.cell(fault.at, at)
-        codes, texts = coded(rows.texts(at, "category", may_be_empty=True))
+        values, texts = _categories(rows, at, categories), pc.unique(cells).to_pylist()
         words = [text for text in texts if text and not text.lstrip("+-.")[:1].isdigit()]
         if "ambiguous" in str(fault) and not words:
             raise rows.error(
                 fault.at, f"{brief(name)} {brief(cell)} {fault}; save it without thousands marks"
             ) from None
         if 0 < 4 * len(words) < len(texts):
-            say(f"warning: {rows.place} {rows.lines[fault.at]}: {brief(name)} is a category, for {examples(words)}")
-        values = np.where(lengths(cells) > 0, codes + len(categories), np.nan)
-        categories += texts
+            say(f"warning: {rows.place(fault.at)}: {brief(name)} is a category, for {examples(words)}")
         return values, True
     for row in np.flatnonzero(np.isinf(values))[:1]:
         raise rows.error(row, f"{brief(name)} {brief(rows.cell(row, at))} is not finite; leave the cell empty")
     return values, False
 
 
+def _categories(rows: Rows, at: int, categories: list[str]) -> Floats:
+    codes, texts = coded(rows.texts(at, "category", may_be_empty=True))
+    categories += texts
+    return np.where(lengths(rows.cells[at]) > 0, codes + (len(categories) - len(texts)), np.nan)
+
+
 def _numbers(cells: pa.Array, commas: bool) -> Floats:
-    return np.array(numbers(pc.if_else(pc.is_in(pc.utf8_lower(cells), _MISSING), "nan", cells), commas))
+    there = np.flatnonzero(~among(pc.ascii_lower(cells), _MISSING))
+    values = np.full(len(cells), np.nan)
+    try:
+        values[there] = numbers(taken(cells, there), commas)
+    except BadNumberError as fault:
+        raise BadNumberError(int(there[fault.at]), str(fault)) from None
+    return values

@@ -2,17 +2,29 @@
 
 from stream_app.formats.source import File, extension
 
-# The module and function that read each format. They are imported on demand, as networkx and scipy are slow to load.
+# The module and function that read each format. They are imported on demand, as pyarrow and scipy are slow to load.
 READERS = {
     "table": ("edge_table", "read_edge_table"),
-    "graphml": ("interchange", "read_graphml"),
-    "gml": ("interchange", "read_gml"),
-    "pajek": ("interchange", "read_pajek"),
+    "graphml": ("markup", "read_graphml"),
+    "gexf": ("markup", "read_gexf"),
+    "gml": ("gml", "read_gml"),
+    "pajek": ("pajek", "read_pajek"),
+    "json": ("node_link", "read_json"),
+    "adjlist": ("neighbours", "read_adjacency"),
+    "sif": ("neighbours", "read_sif"),
     "mtx": ("matrix_market", "read_matrix_market"),
     "dimacs": ("dimacs", "read_dimacs"),
 }
 _EXTENSIONS = {
     ".graphml": "graphml",
+    ".gexf": "gexf",
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".cyjs": "json",
+    ".adjlist": "adjlist",
+    ".adj": "adjlist",
+    ".sif": "sif",
     ".gml": "gml",
     ".net": "pajek",
     ".paj": "pajek",

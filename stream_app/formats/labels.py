@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple
 
-import pyarrow.compute as pc
+import numpy as np
 
 from stream_app.errors import InputError
+from stream_app.formats.arrow import among, coded
 from stream_app.formats.columns import LABEL, LABELLED_AT, VERTEX
 from stream_app.formats.layout import Layout
-from stream_app.formats.rows import coded, lengths
-from stream_app.formats.source import File, Say
+from stream_app.formats.source import File, Files, Say, each, name_of
 from stream_app.formats.summary import count, examples
-from stream_app.formats.table import Table
+from stream_app.formats.table import open_table
 from stream_app.formats.times import read_times
+from stream_app.graph.arrays import Floats
 from stream_app.graph.edges import Dataset, EdgeList
 
-_NO_LABEL = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "?", "-", "missing", "undefined")
-_NO_LABEL += ("unknown", "unk", "unlabelled", "unlabeled", "unclassified", "unassigned", "tbd", "pending")  # type: ignore[assignment]
+_NO_LABEL = ["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "?", "-", "missing", "undefined"]
+_NO_LABEL += ["unknown", "unk", "unlabelled", "unlabeled", "unclassified", "unassigned", "not labelled", "tbd"]
 
 
 @dataclass(frozen=True)
@@ -32,48 +35,60 @@ class LabelOptions:
     unlabelled: Sequence[str] = ()
 
 
-def read_labels(path: File, edges: EdgeList | None, say: Say, options: LabelOptions | None = None) -> Dataset:
+def read_labels(files: Files, edges: EdgeList | None, say: Say, options: LabelOptions | None = None) -> Dataset:
     """Pair a graph with its label rows."""
-    return labelled(None if edges is None else Dataset(edges), path, say, options or LabelOptions())
+    return labelled(None if edges is None else Dataset(edges), files, say, options or LabelOptions())
 
 
-def labelled(graph: Dataset | None, path: File, say: Say, options: LabelOptions) -> Dataset:
-    """Give a graph a file's label rows, with their repeats, in their order or in that of their times.
+def labelled(graph: Dataset | None, files: Files, say: Say, options: LabelOptions) -> Dataset:
+    """Give a graph the label rows of some files, with their repeats, in their order or in that of their times.
 
     An empty label leaves its vertex unlabelled. A vertex that the graph lacks is added to it. With no graph, as for
     labels that follow one sent earlier, the dataset's is empty.
     """
-    table = Table(path, options.layout, [VERTEX.choose(options.vertex_column), LABEL.choose(options.label_column)])
+    name, ids = name_of(files), [] if graph is None else graph.edges.ids
+    read = [_read(path, ids, say, options) for path in each(files)]
+    labels, times = [row for file in read for row in file.labels], None
+    if timed := [file.times for file in read if file.times is not None]:
+        if len(timed) < len(read):
+            raise InputError(f"{name}: some of the files have times and some have none; give each a time column")
+        order = (times := np.concatenate(timed)).argsort(kind="stable")
+        labels, times = [labels[at] for at in order.tolist()], times[order]
+    if graph is None:
+        return Dataset(EdgeList.of(()), labels, label_times=times)
+    vertices = [vertex for file in read for vertex in file.vertices]
+    whole = graph.edges.with_vertices(vertices)
+    if strangers := whole.ids[len(ids) :]:
+        warn_of_strangers(name, strangers, len(set(vertices)), ids, "--vertex-column", say)
+    return replace(graph, edges=whole, labels=labels, label_times=times)
+
+
+class _File(NamedTuple):
+    vertices: list[str]
+    labels: list[tuple[str, str]]
+    times: Floats | None
+
+
+def _read(path: File, ids: list[str], say: Say, options: LabelOptions) -> _File:
+    keys = [VERTEX.choose(options.vertex_column), LABEL.choose(options.label_column)]
+    table = open_table(path, options.layout, keys)
     time = table.find(LABELLED_AT.choose(options.time_column)) if options.timed or options.time_column else None
-    vertex, label = table.find_keys([time, *(LABELLED_AT.matches(table.header or []) if table.width > 2 else ())])
+    vertex, label = table.find_keys([time, *LABELLED_AT.matches(table.header or [])] if table.width > 2 else ())
     time = None if time in (vertex, label) else time
     rows = table.read(vertex, label, time)
     vertices = rows.texts(vertex, "vertex").to_pylist()
-    cells = rows.texts(label, "label", may_be_empty=True)
-    first = [*table.first_row, *[""] * table.width]
-    in_graph = graph is not None and first[vertex] in graph.edges.ids
-    table.confirm_start(
-        in_graph
-        or (
-            bool(first[label])
-            and pc.index(cells, first[label], start=0 if table.header else 1, end=len(cells)).as_py() >= 0
-        )
-    )
+    cells, first = rows.texts(label, "label", may_be_empty=True), [*table.first_row, *[""] * table.width]
+    recurs = bool(first[label]) and among(cells[0 if table.header else 1 :], [first[label]]).any()
+    table.confirm_start(bool(recurs) or first[vertex] in ids)
 
-    given = lengths(cells) > 0
-    for word in options.unlabelled:
-        given &= pc.not_equal(cells, word).to_numpy(zero_copy_only=False)
+    given = ~among(cells, ["", *options.unlabelled])
     rows = rows.where(given)
     codes, classes = coded(rows.cells[label])
-    labels = list(zip(rows.cells[vertex].to_pylist(), map(classes.__getitem__, codes.tolist()), strict=True))
-    times = None
-    if time is not None:
-        try:
-            times = read_times(rows, time, options.date_order)
-        except InputError as error:
-            raise InputError(f"{error}; to ignore the column, pass --labels-time-column none") from None
-        order = times.argsort(kind="stable")
-        labels, times = [labels[at] for at in order.tolist()], times[order]
+    labels = list(zip(compress(vertices, given.tolist()), map(classes.__getitem__, codes.tolist()), strict=True))
+    try:
+        times = None if time is None else read_times(rows, time, options.date_order)
+    except InputError as error:
+        raise InputError(f"{error}; to ignore the column, pass --labels-time-column none") from None
 
     say(f"{table.name}: {table.describe({'vertex': vertex, 'label': label, 'time': time})}")
     parts = [f"{count(len(labels), 'label')} in {count(len(classes), 'class')}"]
@@ -84,12 +99,7 @@ def labelled(graph: Dataset | None, path: File, say: Say, options: LabelOptions)
     say(f"{table.name}: {'; '.join(parts)}")
     spare = table.width > 2 + (time is not None) and options.label_column is None
     warn_of_classes(table.name, classes, len(labels), "--label-column", say, spare)
-    if graph is None:
-        return Dataset(EdgeList.of(()), labels, label_times=times)
-    ids, whole = graph.edges.ids, graph.edges.with_vertices(vertices)
-    if strangers := whole.ids[len(ids) :]:
-        warn_of_strangers(table.name, strangers, len(set(vertices)), ids, "--vertex-column", say)
-    return replace(graph, edges=whole, labels=labels, label_times=times)
+    return _File(vertices, labels, times)
 
 
 def warn_of_classes(name: str, classes: Sequence[str], labels: int, flag: str, say: Say, spare: bool) -> None:

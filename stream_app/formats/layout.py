@@ -62,7 +62,7 @@ def find_start(rows: Sequence[Row], is_header: Callable[[Row], bool], said: bool
         return Start(at, said, True)
     if numeric:
         return Start(at, not any(map(is_number, first)) or _counts_columns(first, rest), True)
-    if first[0] == "" and _counts_columns(first, rest):
+    if _counts_columns(first, rest) and (first[0] == "" or not _recurs(first[:2], [row[:2] for row in rest])):
         return Start(at, True, True)
     if any(map(is_number, first)) or filled(first) < 2 or not rest or _recurs(first[:2], rest):
         return Start(at, False, True)
@@ -108,11 +108,13 @@ def _like_title(row: Row, width: int, below: Sequence[Row]) -> bool:
 
 
 def _counts_columns(first: Row, rest: Sequence[Row]) -> bool:
-    """Whether this is the header that pandas gives to unnamed columns: 0, 1, 2, after a blank or above fractions."""
+    """Whether this is the header that pandas gives to unnamed columns: 0, 1, 2, after a blank, or above fractions or words."""
     names = first[1:] if first[0] == "" else first
     if len(names) < 2 or names != [str(i) for i in range(len(names))]:
         return False
-    return first[0] == "" or (bool(rest) and all("." in row[0] for row in rest))
+    columns = list(zip(*(row[:2] for row in rest), strict=False))
+    words = any(not any(map(is_number, column)) for column in columns)
+    return first[0] == "" or words or (bool(rest) and all("." in row[0] for row in rest))
 
 
 def _shape(cells: Row) -> list[str]:

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from stream_app.errors import InputError
 from stream_app.formats.cells import to_cell
-from stream_app.formats.source import File, compressed
+from stream_app.formats.source import File, Files, compressed, each, parts
 
 
 @contextmanager
@@ -33,12 +33,12 @@ def atomic(path: File) -> Iterator[BinaryIO]:
             yield packed
 
 
-def refuse_overwrite(out: File | None, *inputs: File | None) -> None:
+def refuse_overwrite(out: File | None, *inputs: Files | None) -> None:
     """Raise `InputError` if the output file is one of the inputs, under any name."""
     if out is None or out == "-" or not Path(out).is_file():
         return
-    for path in inputs:
-        if path is not None and path != "-" and Path(path).exists() and Path(out).samefile(path):
+    for path in parts(tuple(path for files in inputs for path in each(files))):
+        if path != "-" and Path(path).exists() and Path(out).samefile(path):
             raise InputError(f"{out} is also an input, and would be lost; write to another file")
 
 

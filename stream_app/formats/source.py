@@ -1,10 +1,11 @@
-"""Open an input file, compressed or not, as bytes or as numbered lines."""
+"""Open an input file, compressed or not, as bytes or as numbered lines, and list the files of a folder."""
 
 import bz2
 import gzip
 import io
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,21 +16,29 @@ from typing import Any, BinaryIO, cast
 from stream_app.errors import InputError
 
 File = str | os.PathLike[str]
+Files = File | tuple[File, ...]
 Say = Callable[[str], None]
 
 MAX_LINE = 1 << 24
+MAX_EXPANSION = 200  # times its compressed size, for whatever is held in memory and is larger than SMALL
+SMALL = 1 << 24
 NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8 (in a spreadsheet, as CSV UTF-8)"
 
+_PIECE = 1 << 20
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _NOT_TEXT = {
-    **dict.fromkeys((".xlsx", ".xls", ".ods", ".parquet"), "save it as CSV"),
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "save it as CSV"),
     **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".zst"), "unpack it first"),
 }
 
 
-def name_of(path: File) -> str:
-    """What messages call a file."""
-    return "standard input" if path == "-" else str(path)
+def each(files: Files | None) -> tuple[File, ...]:
+    return () if files is None else files if isinstance(files, tuple) else (files,)
+
+
+def name_of(files: Files) -> str:
+    """What messages call a file, or several."""
+    return " and ".join("standard input" if path == "-" else str(path) for path in each(files))
 
 
 def extension(path: File) -> str:
@@ -42,18 +51,66 @@ def extension(path: File) -> str:
     return (name.with_suffix("") if name.suffix in _OPENERS else name).suffix
 
 
+def parts(files: Files) -> list[File]:
+    """The files, with each folder's own in the order of their names. Markers such as `_SUCCESS` are left out."""
+    return [part for path in each(files) for part in (_inside(path) if path != "-" and Path(path).is_dir() else [path])]
+
+
+def _inside(folder: File) -> list[File]:
+    paths = (path for path in Path(folder).rglob("*") if path.is_file() and path.stat().st_size)
+    found = [path for path in paths if not any(name[0] in "._" for name in path.relative_to(folder).parts)]
+    found.sort(key=lambda path: re.sub("[0-9]+", lambda digits: digits[0].zfill(20), str(path)))
+    if not found:
+        raise InputError(f"{folder} is a folder with no data files in it")
+    kinds = {re.sub("[0-9]", "", extension(path)): path for path in found}
+    if len(kinds) > 1:
+        first, second, *_ = kinds.values()
+        raise InputError(f"{folder}: {first.name} and {second.name} are not parts of one table; name the file to read")
+    return [*found]
+
+
+class _Unpacked(io.RawIOBase):
+    """A decompressed stream that refuses to grow out of all proportion to its file."""
+
+    def __init__(self, path: File, packed: BinaryIO, stream: BinaryIO, held: bool) -> None:
+        self._path, self._packed, self._stream, self._held, self._size = path, packed, stream, held, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read1(min(len(buffer), _PIECE))  # type: ignore[attr-defined]
+        buffer[: len(data)] = data
+        self._size += len(data)
+        if self._held and self._size > SMALL:
+            self.check(self._size, str(self._path))
+        return len(data)
+
+    def check(self, size: int, what: str) -> None:
+        if self._packed.seekable() and size > MAX_EXPANSION * self._packed.tell():
+            raise InputError(
+                f"{what}: expands past the limit of {MAX_EXPANSION} times its compressed size; "
+                "if it is meant to, decompress it first"
+            )
+
+
 @contextmanager
-def open_bytes(path: File) -> Iterator[BinaryIO]:
-    """Open a file, decompressing it as its extension says. `-` is standard input."""
+def open_bytes(path: File, held: bool = False) -> Iterator[BinaryIO]:
+    """Open a file, decompressing it as its extension says. `-` is standard input.
+
+    `held` says that what is read stays in memory, and so limits how far the file may expand.
+    """
     if advice := _NOT_TEXT.get(extension(path)):
         raise InputError(f"{path}: {extension(path)} files are not read; {advice}")
-    opener = _OPENERS.get(Path(path).suffix.lower(), open)
-    with nullcontext(sys.stdin.buffer) if path == "-" else opener(path, "rb") as stream:
+    opener = _OPENERS.get(Path(path).suffix.lower())
+    with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as packed:
+        if opener is None:
+            yield packed
+            return
         try:
-            yield stream
+            with opener(packed, "rb") as stream:
+                yield io.BufferedReader(_Unpacked(path, packed, stream, held))
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-            if opener is open:
-                raise
             raise InputError(f"{path}: cannot be decompressed ({error}); is it damaged or misnamed?") from error
 
 
@@ -66,30 +123,27 @@ def compressed(stream: BinaryIO, path: File) -> AbstractContextManager[BinaryIO]
 
 
 def raw_lines(path: File, most: int = MAX_LINE) -> Iterator[tuple[int, str]]:
-    """Yield each line with its number. Bytes that are not UTF-8 come through as surrogate escapes."""
+    """Yield each line with its number, as it arrives. Bytes that are not UTF-8 come through as surrogate escapes."""
     with open_bytes(path) as stream:
         text = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
         try:
             number = 0
-            while line := text.readline(most):
+            while line := text.readline(_PIECE):
                 number += 1
-                if len(line) == most:
-                    raise InputError(f"{name_of(path)} line {number}: over the limit of {most:,} characters a line")
+                if len(line) == _PIECE:
+                    line = _long_line(text, line, most, f"{name_of(path)} line {number}")
                 yield number, line
         finally:
             if not text.closed:
                 text.detach()  # or it would close standard input
 
 
-def text_lines(path: File, most: int = MAX_LINE) -> Iterator[tuple[int, str]]:
-    """Yield each line with its number and its ending, and refuse the first that is not UTF-8 text."""
-    for number, line in raw_lines(path, most):
-        if not line.isascii():
-            try:
-                line.encode()
-            except UnicodeEncodeError:
-                raise InputError(f"{name_of(path)} line {number}: {NOT_UTF8}") from None
-            line = line.removeprefix("\ufeff")  # joined files have a byte-order mark at each joint
-        if "\0" in line:
-            raise InputError(f"{name_of(path)} line {number}: found a NUL character, so {NOT_UTF8}")
-        yield number, line
+def _long_line(text: io.TextIOWrapper, start: str, most: int, where: str) -> str:
+    pieces, raw = [start], getattr(text.buffer, "raw", None)
+    while len(pieces[-1]) == _PIECE and pieces[-1][-1] not in "\r\n":
+        if len(pieces) * _PIECE >= most:
+            raise InputError(f"{where}: over the limit of {most:,} characters a line")
+        if isinstance(raw, _Unpacked):
+            raw.check(len(pieces) * _PIECE, where)
+        pieces.append(text.readline(_PIECE))
+    return "".join(pieces)

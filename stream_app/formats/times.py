@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_app.errors import brief
+from stream_app.formats.arrow import coded, to_numpy
 from stream_app.formats.cells import to_number
-from stream_app.formats.rows import Rows, coded, decimal_commas
+from stream_app.formats.rows import Rows, decimal_commas
 from stream_app.graph.arrays import Floats
 
 _LAST_SECOND = 1e11  # as in events: anything larger is in milli-, micro- or nanoseconds
@@ -29,11 +30,11 @@ def read_times(rows: Rows, column: int, order: str | None = None) -> Floats:
     """Numbers, or dates in any common spelling. `order` is day-first or month-first, for dates such as 01/03/2024."""
     cells = rows.cells[column]
     with suppress(pa.ArrowInvalid):
-        if np.isfinite(values := np.asarray(cells.cast(pa.float64()))).all():
+        if np.isfinite(values := to_numpy(cells.cast(pa.float64()))).all():
             return _from_numbers(values, cells)
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
-            return np.asarray(cells.cast(kind).cast(pa.int64())) / 1e6
+            return to_numpy(cells.cast(kind).cast(pa.int64())) / 1e6
     codes, texts = coded(cells)
     commas = decimal_commas([cells])
     order = order or _order(rows, codes, texts)
@@ -55,7 +56,7 @@ def _from_numbers(values: Floats, cells: pa.Array) -> Floats:
         if len(values) and values.min() > 1900_00_00 * scale and values.max() < 2100_00_00 * scale:
             moments = pc.strptime(cells, form, "s", error_is_null=True)
             if not moments.null_count and pc.strftime(moments, form).cast(cells.type).equals(cells):
-                return np.asarray(moments.cast(pa.int64())).astype(np.float64)
+                return to_numpy(moments.cast(pa.int64())).astype(np.float64)
     return _scaled(values)
 
 
