@@ -11,7 +11,7 @@ from stream_app.stored import array, require
 MOST_RANKED = 2048  # quantities; of any further ones, only the presence counts
 KNOTS = 64
 WRITES, SKETCH = 0, 1
-_SAMPLE, SORTED = 0, 1
+SAMPLE, SORTED = 0, 1
 
 
 class Quantiles:
@@ -112,13 +112,13 @@ def _observe(
                 sketch += 1
             owners[sketch], table[column, SKETCH] = column, sketch + 1
             for place in range(KNOTS):
-                sketches[sketch, _SAMPLE, place] = firsts[column]
+                sketches[sketch, SAMPLE, place] = firsts[column]
         if sketch >= 0:
             place = writes if writes < KNOTS else scrambled(writes) % (writes + 1)
             if place < KNOTS:
-                sketches[sketch, _SAMPLE, place] = value
+                sketches[sketch, SAMPLE, place] = value
             if begins or writes < KNOTS or writes & (writes - 1) == 0:
-                _sort(sketches[sketch, _SAMPLE], min(KNOTS, writes + 1), sketches[sketch, SORTED])
+                _sort(sketches[sketch, SAMPLE], min(KNOTS, writes + 1), sketches[sketch, SORTED])
                 renewed = True
     return added, renewed
 

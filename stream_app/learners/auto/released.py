@@ -8,12 +8,11 @@ from stream_app.graph import treap
 from stream_app.graph.adjacency import DEGREE
 from stream_app.graph.arrays import Floats, Ints, grown, kernel
 from stream_app.graph.labelled import LabelledGraph
-from stream_app.learners.auto import softmax
+from stream_app.learners.auto import released_softmax, softmax
+from stream_app.learners.auto.guard import GUARD_SLACK
 from stream_app.learners.auto.released_evidence import BANDS, CHANCE, CLASS, FIRST_WEIGHTS, SOURCE, gather
 from stream_app.learners.base import TOP, Guess, Learner
-from stream_app.stored import array, number
-
-GUARD_SLACK = 20
+from stream_app.stored import array, number, require
 
 # The spine's vertex, the blend's vertex, the likeliest classes with their chances, and the evidence.
 _Opinion = tuple[int, int, list[tuple[int, float]], Floats]
@@ -59,7 +58,7 @@ class ReleasedAuto(Learner):
             self._blend_mistakes += top[0][0] != label
             self._spine_mistakes += graph.labels.item(on_spine) != label
             if graph.class_sizes.item(label):
-                softmax.update(self._blend.weights, self._blend.curvature, evidence, label)
+                released_softmax.update(self._blend.weights, self._blend.curvature, evidence, label)
         band = self._bands[vertex] = (graph.adjacency.degree(vertex) + 1).bit_length() - 1
         self._by_band[band, label] += 1
 
@@ -76,6 +75,7 @@ class ReleasedAuto(Learner):
 
     def restore(self, state: dict[str, Any]) -> None:
         self._blend.restore(state)
+        require(np.allclose(self._blend.curvature, self._blend.curvature.T), "auto's curvature")
         self._trials = number(state["trials"], int, "auto's trials")
         self._blend_mistakes = number(state["blend_mistakes"], int, "auto's mistakes", most=self._trials)
         self._spine_mistakes = number(state["spine_mistakes"], int, "auto's mistakes", most=self._trials)

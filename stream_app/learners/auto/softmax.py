@@ -1,7 +1,7 @@
 """Online softmax regression by Newton steps, with one weight for each kind of evidence, shared by all classes.
 
 A table of evidence has a row for each candidate class: a column for each weight, and then CLASS, SOURCE and CHANCE.
-A last row whose CLASS is -n stands for n other classes. The released form of `auto` rests on every rounding here.
+A last row whose CLASS is -n stands for n other classes. The released form of `auto` rests on `weigh`.
 """
 
 from typing import Any
@@ -16,13 +16,21 @@ EXTRA = 3  # columns beyond the evidence
 
 FIRST_CURVATURE = 2.0  # the inverse variance of the first weights
 _FORGETTING = 0.002  # of the curvature at each step, because the evidence gains in worth as labels fill the graph
+_SLIGHT = 1e-4  # a row less likely than this adds no curvature
+
+_u = np.uint64  # an unsigned index spares numba a test for a negative one
 
 
 class Blend:
     """The weights of some kinds of evidence, and how sure it is of them."""
 
-    def __init__(self, weights: Floats) -> None:
-        self.weights, self.curvature = weights.copy(), np.eye(len(weights)) * FIRST_CURVATURE
+    def __init__(self, weights: Floats, curvature: float = FIRST_CURVATURE) -> None:
+        self.weights, self.curvature = weights.copy(), np.eye(len(weights)) * curvature
+
+    def widen(self, weights: Floats, curvature: float) -> None:
+        """Add kinds of evidence."""
+        self.weights, self.curvature = np.r_[self.weights, weights], np.pad(self.curvature, (0, len(weights)))
+        self.curvature[-len(weights) :, -len(weights) :] = np.eye(len(weights)) * curvature
 
     def state(self) -> dict[str, Any]:
         return {"weights": self.weights, "curvature": self.curvature}
@@ -31,7 +39,7 @@ class Blend:
         kinds = len(self.weights)
         self.weights = array(state["weights"], np.float64, (kinds,), "auto's weights", -1e6, 1e6).copy()
         curvature = array(state["curvature"], np.float64, (kinds, kinds), "auto's curvature", -1e12, 1e12)
-        require(np.allclose(curvature, curvature.T) and np.linalg.eigvalsh(curvature)[0] > 1, "auto's curvature")
+        require(np.linalg.eigvalsh(curvature)[0] > 1, "auto's curvature")
         self.curvature = curvature.copy()
 
 
@@ -53,42 +61,65 @@ def weigh(weights: Floats, evidence: Floats) -> None:
 
 @kernel
 def update(weights: Floats, curvature: Floats, evidence: Floats, label: int) -> None:
-    """Move the weights towards the true class of a weighed table. The step is damped where it would be a long one."""
-    kinds = len(weights)
-    true, mean, gradient = len(evidence) - 1, np.zeros(kinds), np.zeros(kinds)
-    for row in range(len(evidence)):
-        if evidence[row, CLASS] == label:
-            true = row
-        for i in range(kinds):
-            mean[i] += evidence[row, CHANCE] * evidence[row, i]
-    for i in range(kinds):
-        for j in range(kinds):
-            curvature[i, j] *= 1 - _FORGETTING
-        curvature[i, i] += _FORGETTING * FIRST_CURVATURE
-        gradient[i] = evidence[true, i] - mean[i]
-    for row in range(len(evidence)):
-        for i in range(kinds):
-            spread = evidence[row, CHANCE] * (evidence[row, i] - mean[i])
-            for j in range(kinds):
-                curvature[i, j] += spread * (evidence[row, j] - mean[j])
-    step, length = _solve(curvature, gradient), 0.0
-    for i in range(kinds):
-        length += gradient[i] * step[i]
-    for i in range(kinds):
-        weights[i] += step[i] / (1 + length)
+    """Move the weights towards the true class of a weighed table."""
+    step(weights, curvature, evidence, row_of(evidence, label), 1.0)
 
 
 @kernel
-def _solve(matrix: Floats, vector: Floats) -> Floats:
-    """Gauss-Jordan elimination on a small positive definite matrix. LAPACK's rounding could vary with its threads."""
-    matrix, vector = matrix.copy(), vector.copy()
-    for pivot in range(len(vector)):
-        for row in range(len(vector)):
-            if row != pivot:
-                factor = matrix[row, pivot] / matrix[pivot, pivot]
-                vector[row] -= factor * vector[pivot]
-                for column in range(pivot, len(vector)):
-                    matrix[row, column] -= factor * matrix[pivot, column]
-    for row in range(len(vector)):
-        vector[row] /= matrix[row, row]
-    return vector
+def row_of(evidence: Floats, label: int) -> int:
+    """A class's own row, or else the last."""
+    row = 0
+    while row < len(evidence) - 1 and evidence[row, CLASS] != label:
+        row += 1
+    return row
+
+
+@kernel
+def step(weights: Floats, curvature: Floats, evidence: Floats, true: int, trust: float) -> None:
+    """A Newton step towards a row, which is believed so far. It is damped where it would be a long one.
+
+    Only the lower triangle of the curvature is kept.
+    """
+    kinds = _u(len(weights))
+    work = np.zeros((len(weights) + 3, len(weights)))
+    mean, centred, gradient = work[-1], work[-2], work[-3]
+    for row in range(len(evidence)):
+        for i in range(kinds):
+            mean[i] += evidence[row, CHANCE] * evidence[row, i]
+    for i in range(kinds):
+        for j in range(i + _u(1)):
+            curvature[i, j] *= 1 - _FORGETTING
+        curvature[i, i] += _FORGETTING * FIRST_CURVATURE
+        gradient[i] = trust * (evidence[true, i] - mean[i])
+    for row in range(len(evidence)):
+        if evidence[row, CHANCE] > _SLIGHT:
+            for i in range(kinds):
+                centred[i] = evidence[row, i] - mean[i]
+                spread = evidence[row, CHANCE] * centred[i]
+                for j in range(i + _u(1)):
+                    curvature[i, j] += spread * centred[j]
+    length = _solve(curvature, gradient, work)
+    for i in range(kinds):
+        weights[i] += gradient[i] / (1 + length)
+
+
+@kernel
+def _solve(matrix: Floats, vector: Floats, factor: Floats) -> float:
+    """Replace v by M⁻¹v and return v·M⁻¹v, by Cholesky's method. LAPACK's rounding could vary with its threads."""
+    size, length = _u(len(vector)), 0.0
+    for i in range(size):
+        for j in range(i + _u(1)):
+            rest = matrix[i, j]
+            for k in range(j):
+                rest -= factor[i, k] * factor[j, k]
+            factor[i, j] = rest * factor[j, j] if j < i else 1 / np.sqrt(max(rest, 1e-9))  # a diagonal of inverses
+        for k in range(i):
+            vector[i] -= factor[i, k] * vector[k]
+        vector[i] *= factor[i, i]
+        length += vector[i] * vector[i]
+    for back in range(size):
+        i = size - back - _u(1)  # type: ignore[assignment]
+        vector[i] *= factor[i, i]
+        for k in range(i):
+            vector[k] -= factor[i, k] * vector[i]
+    return length

@@ -1,0 +1,142 @@
+"""A few small neural networks with one hidden layer, which find how features act together.
+
+They lie side by side in the same arrays. Each vertex is kept from one of them, which can therefore judge it as a
+stranger once it has a label. All arithmetic is in a fixed order, so that it is the same on any machine.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.graph.arrays import Floats, Ints, kernel
+from stream_app.graph.draws import scrambled
+from stream_app.learners.auto.features.inputs import FIRST_COLUMN_KEY, Inputs
+from stream_app.learners.auto.features.view import RANK, Singles
+import os
+NAME = "network"
+FIRST_WEIGHTS = {"log odds": 0.5}
+
+MEMBERS, UNITS = int(os.environ.get("MM",4)), int(os.environ.get("UU",16))
+WIDTH = MEMBERS * UNITS
+MOST_ROWS = 2**16
+ROWS, STEPS = range(2)
+_LEAK = 0.1
+
+_u, _f = np.uint64, np.float32
+
+
+class Weights(NamedTuple):
+    """`row_of[key]` is an input's row of `inner`, or 0 until it has one. `outer` has a row for each class.
+
+    Each row has the sum of its squared gradients in `*_effort`. `mix` is the classes' shares of the recent examples,
+    and `counters` holds the ROWS in use and the STEPS taken.
+    """
+
+    row_of: Ints
+    inner: Singles
+    inner_effort: Singles
+    outer: Singles
+    outer_effort: Singles
+    mix: Floats
+    counters: Ints
+
+
+@kernel
+def kept_from(vertex: int) -> int:
+    """The member that never learns from a vertex."""
+    return scrambled(vertex) % MEMBERS
+
+
+@kernel
+def forward(weights: Weights, inputs: Inputs) -> tuple[Singles, Floats]:
+    """The hidden units, and each member's log odds for each class, beyond the classes' shares."""
+    hidden, odds = np.zeros(WIDTH, np.float32), np.zeros((MEMBERS, len(weights.outer)))
+    for k in range(inputs.size):
+        row, value = _u(weights.row_of[_u(inputs.keys[k])]), inputs.values[k]
+        for unit in range(WIDTH):
+            hidden[unit] += value * weights.inner[row, unit]
+    for unit in range(WIDTH):
+        hidden[unit] = max(hidden[unit], _f(_LEAK) * hidden[unit])
+    for member in range(MEMBERS):
+        hidden[member * UNITS] = 1  # the output's bias
+    for label in range(len(weights.outer)):
+        for member in range(MEMBERS):
+            total = _f(0)
+            for unit in range(UNITS):
+                total += hidden[_u(member * UNITS + unit)] * weights.outer[_u(label), _u(member * UNITS + unit)]
+            odds[member, label] = min(max(total, -30), 30)
+    return hidden, odds
+
+
+@kernel
+def fill(table: Floats, at: int, weights: Weights, inputs: Inputs, member: int) -> None:
+    """Write one member's log odds, or for -1 the mean of all."""
+    _, odds = forward(weights, inputs)
+    for label in range(len(weights.outer)):
+        for each in range(MEMBERS):
+            table[label, at] += odds[each, label] * (1 / MEMBERS if member < 0 else each == member)
+
+
+@kernel
+def train(weights: Weights, inputs: Inputs, label: int, resting: int, K) -> None:
+    """One step of AdaGrad, with a rate for each row, for all members but one."""
+    _give_rows(weights, inputs, K)
+    hidden, errors = forward(weights, inputs)
+    _to_errors(errors, weights.mix, label, resting)
+    blame, change = np.zeros(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
+    for other in range(len(weights.outer)):
+        effort = 0.0
+        for member in range(MEMBERS):
+            effort += errors[member, other] ** 2
+            for unit in range(UNITS):
+                change[_u(member * UNITS + unit)] = errors[member, other]
+        if effort > 1e-6:
+            weights.outer_effort[other] = weights.outer_effort[other] * (1 - K[9]) + effort
+            rate = _f(K[10] / np.sqrt(weights.outer_effort[other] + K[20]))
+            for unit in range(WIDTH):
+                blame[unit] += change[unit] * weights.outer[_u(other), unit]
+                weights.outer[_u(other), unit] += rate * change[unit] * hidden[unit]
+    effort = 0.0
+    for unit in range(WIDTH):
+        blame[unit] *= _f(1 if hidden[unit] > 0 else _LEAK) * _f(unit % UNITS > 0)
+        effort += blame[unit] * blame[unit]
+    for k in range(inputs.size):
+        row, value = _u(weights.row_of[_u(inputs.keys[k])]), inputs.values[k]
+        if row:
+            weights.inner_effort[row] = weights.inner_effort[row] * (1 - K[9]) + effort * value * value
+            rate = _f(K[11]) / np.sqrt(weights.inner_effort[row] + _f(K[12]))
+            pull, kept = rate * value, _f(1) - rate * _f(K[13])
+            for unit in range(WIDTH):
+                weights.inner[row, unit] = weights.inner[row, unit] * kept + pull * blame[unit]
+
+
+@kernel
+def _to_errors(odds: Floats, mix: Floats, label: int, resting: int) -> None:
+    """Turn log odds into the true class's indicator less each probability, given the classes' recent shares."""
+    for other in range(len(mix)):
+        mix[other] = mix[other] * 0.999 + (other == label)
+    for member in range(MEMBERS):
+        total = 0.0
+        for other in range(len(mix)):
+            odds[member, other] = np.exp(odds[member, other]) * mix[other]
+            total += odds[member, other]
+        for other in range(len(mix)):
+            odds[member, other] = ((other == label) - odds[member, other] / total) * (member != resting)
+
+
+@kernel
+def _give_rows(weights: Weights, inputs: Inputs, K) -> None:
+    """Give a row to each input that lacks one, while they last. The rows that most examples share start at random."""
+    for k in range(inputs.size):
+        key = inputs.keys[k]
+        if weights.row_of[key] == 0 and weights.counters[ROWS] < MOST_ROWS:
+            row = weights.row_of[key] = weights.counters[ROWS]
+            weights.counters[ROWS] += 1
+            scatter(weights.inner[row], key, K[14] if key < FIRST_COLUMN_KEY or key % 2 == RANK else K[15])
+
+
+@kernel
+def scatter(row: Singles, seed: int, size: float) -> None:
+    """Fill a row with random weights of at most that size."""
+    for unit in range(WIDTH):
+        row[unit] = size * (scrambled(seed * WIDTH + unit) / 2**52 - 1)
