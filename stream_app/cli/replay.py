@@ -130,7 +130,8 @@ def _here(args: argparse.Namespace, emit: Emit, stack: ExitStack) -> Outcome:
         emit(output)
 
     warm_up([name for name in learners if name in BUILT_IN | ALIASES] or ["spine"])
-    seconds = replay(engine, _with_progress(stream), watch, args.counts_every if args.out else 0)
+    every, written = args.counts_every if args.out else 0, bool(args.out)
+    seconds = replay(engine, _with_progress(stream), watch, every, live=args.events == "-", answered=written)
     if saved is not None:
         saved.write(snapshot.dump(engine))
     bounds = {name: mistake_bounds(state.graph) for name, state in engine.graphs.items() if state.bounds_apply}

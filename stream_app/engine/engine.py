@@ -1,12 +1,12 @@
 """Routing events to graphs, and the beginning and end of each graph."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import overload
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, overload
 
 import msgspec
 
-from stream_app.engine import capacity, events, pace, sections
+from stream_app.engine import capacity, events, pace, runs, sections
 from stream_app.engine.graph_state import GraphState
 from stream_app.engine.update import Update
 from stream_app.errors import EventError, SnapshotError, brief
@@ -72,6 +72,16 @@ class Engine:
         if self.defaults.limits.total_memory_mb < _NO_TOTAL:
             return self._share_memory(state, event)
         return self._route(state, event)
+
+    def apply_run(self, events: Sequence[Any], start: int = 0, answered: bool = True) -> tuple[int, list[Prediction]]:
+        """Apply as many events from `start` on as can go through compiled code together, just as `apply` would.
+
+        Return how many that was, which may be none, and if `answered` their outputs.
+        """
+        state, defaults = self.graphs.get(getattr(events[start], "graph", "")), self.defaults
+        if state is None or state.revision < defaults.revision or defaults.limits.total_memory_mb < _NO_TOTAL:
+            return 0, []
+        return runs.apply(state, events, start, answered)
 
     @overload
     def look_up(self, event: Query) -> Prediction: ...
@@ -203,7 +213,7 @@ class Engine:
             _, graphs = sections.split(event.state)
             if len(graphs) != 1:
                 raise SnapshotError(f"the state holds {len(graphs):,} graphs, and one is imported at a time")
-            state = sections.graph(name, *graphs.values(), self.kinds)
+            state = sections.graph(name, next(iter(graphs.values())), self.kinds)
         except SnapshotError as error:
             raise EventError(str(error)) from error
         state.scope = self.defaults.scope
@@ -256,18 +266,24 @@ class Engine:
             self._scope_bytes -= capacity.memory(state)
 
 
-def warm_up(learners: Iterable[str] = BUILT_IN, asking: bool = False) -> None:
-    """Compile or load the loops of some learners, and if `asking` of rankings and reasons, so that no event waits."""
-    engine = Engine()
+def warm_up(learners: Iterable[str] = BUILT_IN, asking: bool = False, **settings: Any) -> None:
+    """Compile or load the loops that some learners need, so that no event waits.
+
+    `asking` adds those of rankings and reasons. The keywords are a graph's settings, and `features`.
+    """
+    engine, described = Engine(), settings.pop("features", False)
     ring = [Edge("a", "b"), Edge("b", "c"), Edge("c", "d"), Edge("d", "a")]
-    for event in (
-        Configure(list(learners)),
+    events: list[Event] = [
+        Configure(list(learners), **settings),
         GraphUpdate(add_edges=ring),
+        *(Features(name, {"x": float(ord(name))}) for name in "abcd" * described),
         Label("a", "x"),
         Label("c", "y"),
         Query("b", explain=asking),
         *([Rank(label="x"), Suggest()] if asking else []),
         GraphUpdate(add_edges=[Edge("d", "e")], remove_edges=ring[:1]),
         Label("c", None),
-    ):
+    ]
+    for event in events:
         engine.apply(event)
+    engine.apply_run([Query("b")] * runs.SHORTEST)

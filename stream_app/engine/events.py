@@ -47,6 +47,12 @@ def takes_a_number(event: Event) -> bool:
     return not (isinstance(event, AbortUpdate | Defaults) or (isinstance(event, GraphUpdate) and event.more))
 
 
+def room_for_waiting(state: GraphState) -> tuple[int, float]:
+    """How many answers may await their labels, and in how many bytes."""
+    limits = state.limits
+    return limits.unanswered, min(limits.memory_mb * _WAITING_SHARE, state.room / 4) if state.revision > 1 else inf
+
+
 def query(state: GraphState, event: Query) -> list[Output]:
     graph, trials = state.graph, state.trials
     moment = None if state.clock is None or not event.scored else passing.moment_of(state, event.time)
@@ -59,8 +65,7 @@ def query(state: GraphState, event: Query) -> list[Output]:
         time = -inf
         if moment is not None and moment.given is not None and graph.settings.labelling == "changing":
             time = moment.given
-        most_bytes = min(state.limits.memory_mb * _WAITING_SHARE, state.room / 4) if state.revision > 1 else inf
-        trials.waiting.add(event.vertex, (graph.version, answer.by.copy(), time), state.limits.unanswered, most_bytes)
+        trials.waiting.add(event.vertex, (graph.version, answer.by.copy(), time), *room_for_waiting(state))
     return [answer, *_alerts(state)] if state.touched else [answer]
 
 
@@ -103,7 +108,7 @@ def features(state: GraphState, event: Features) -> list[Output]:
     extra = store.check(vertex, event.features, state.limits) + (text_bytes((name,)) if vertex < 0 else 0)
     edges = 0
     if state.links is not None and (link := graph.settings.link) is not None:
-        extra += state.links.check(vertex, event.features)  # type: ignore[arg-type]
+        extra += state.links.check(vertex, event.features)
         edges = link.knn or 1
     check_growth(state, Size(int(vertex < 0), edges, 0, extra), moment and moment.clock.now)
     state.applied += 1
@@ -222,7 +227,7 @@ def _check_label(state: GraphState, name: str, text: str, moment: passing.Moment
         sizes = graph.class_sizes[: len(graph.classes)].copy()
         if (old := graph.label_of(name)) is not None and graph.settings.labelling != "changing":
             sizes[graph.class_index[old]] -= 1
-        held = np.count_nonzero(sizes)
+        held = int(np.count_nonzero(sizes))
         if held < len(sizes) >= min(state.limits.classes, 2 * held + _SPARE_CLASSES):
             unheld, new_class = int(sizes.argmin()), False
     growth = Size(int(name not in graph.index), 0, int(new_class), text_bytes(new))

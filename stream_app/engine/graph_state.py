@@ -58,7 +58,7 @@ class GraphState:
             raise EventError(f"{name} cannot learn from positives alone; serve auto, by naming it first")
         return forms
 
-    def set_up(self, forms: Kinds, window: int, settings: Settings) -> None:
+    def set_up(self, forms: Kinds, window: int, settings: Settings, restoring: bool = False) -> None:
         """Take on learners and settings, starting the parts that they need and dropping the others."""
         graph, before = self.graph, self.graph.settings
         graph.settings = settings
@@ -69,7 +69,7 @@ class GraphState:
             self.links = None if settings.link is None else links_for(graph, settings.link)
         if (settings.alert_above, settings.positive) != (before.alert_above, before.positive):
             self.alerts = None if settings.alert_above is None else Alerts(graph)
-        self.trials.configure(forms, window)
+        self.trials.configure(forms, window, restoring)
 
     def warnings(self) -> list[str]:
         graph = self.graph
@@ -158,7 +158,8 @@ class GraphState:
         )
         if self.clock is not None:
             require(all(abs(time) < 1e12 for time in (self.clock.now or 0, *self.clock.doubted)), "the clock")
-        self.set_up(self.forms({each: kinds[each] for each in own.learners}, own.settings), own.window, own.settings)
+        forms = self.forms({each: kinds[each] for each in own.learners}, own.settings)
+        self.set_up(forms, own.window, own.settings, restoring=True)
         self.trials.restore(counts, {each: state[f"learner:{each}"] for each in own.learners})
         self.pieces.restore(state["held"])
         if self.ageing is not None:

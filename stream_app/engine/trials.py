@@ -36,14 +36,14 @@ class Trials:
     def served(self) -> Learner:
         return next(iter(self.learners.values()))
 
-    def configure(self, forms: Mapping[str, type[Learner]], window: int) -> None:
+    def configure(self, forms: Mapping[str, type[Learner]], window: int, restoring: bool = False) -> None:
         """Keep the learners that are named again, drop the others, and start the new ones."""
         labelling = self.graph.settings.labelling
         if labelling != "positive-only":
             self.places = None
         elif self.places is None:
             self.places, self.tallies, self.waiting = Places(), {}, Waiting()
-        self.learners = {name: self._learner(name, form) for name, form in forms.items()}
+        self.learners = {name: self._learner(name, form, restoring) for name, form in forms.items()}
         self.tallies = {name: self.tallies.get(name) or Tally(window) for name in forms}
         self.window, self.slow = window, any(form.slow for form in forms.values())
         self.prompt &= labelling == "fixed"
@@ -146,12 +146,12 @@ class Trials:
         self.queries, self.prompt = number(state["queries"], int, "the count of queries"), bool(state["prompt"])
         self.waiting.restore(state["waiting"])
 
-    def _learner(self, name: str, form: type[Learner]) -> Learner:
+    def _learner(self, name: str, form: type[Learner], restoring: bool) -> Learner:
         earlier = self.learners.get(name)
         if type(earlier) is form:
             return earlier
         learner = form(self.graph)
-        if earlier is not None:
+        if not restoring:
             learner.succeed(earlier)
         return learner
 

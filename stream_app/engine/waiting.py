@@ -7,10 +7,12 @@ from typing import Any
 import msgspec
 
 from stream_app.engine.answers import Answers
+from stream_app.events import MAX_TEXT
 from stream_app.graph.labelled import SHORT_TEXT, text_bytes
 
 MOST_FOR_A_VERTEX = 64
 _ANSWER_BYTES = 500
+_LARGEST_ANSWER = _ANSWER_BYTES + text_bytes(["é" * MAX_TEXT])
 
 Served = tuple[int, Answers, float]  # the graph's version, the answers, and the query's time
 
@@ -24,6 +26,11 @@ class Waiting:
 
     def memory(self) -> int:
         return _ANSWER_BYTES * self._count + self._text
+
+    def is_unmoved_by(self, names: list[str], answers: int, most: int, most_bytes: float) -> bool:
+        """Whether none of these vertices has an answer here, and so many more answers would push none out."""
+        fits = self._count + answers <= most and self.memory() + answers * _LARGEST_ANSWER <= most_bytes
+        return fits and self._served.keys().isdisjoint(names)
 
     def add(self, name: str, answer: Served, most: int, most_bytes: float) -> None:
         """Keep an answer in place of any for the same time or later. Past a limit, the oldest are forgotten."""

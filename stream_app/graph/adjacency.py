@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, grown, kernel
+from stream_app.graph.arrays import Floats, Ints, grown, tight
 from stream_app.graph.soundness import is_undirected
 from stream_app.stored import array, require
 
@@ -106,7 +106,7 @@ class Adjacency:
         self.targets, self.weights, self._used[0] = targets, weights, offsets[-1]
 
 
-@kernel
+@tight
 def _find(rows: Ints, targets: Ints, a: int, b: int) -> tuple[int, bool]:
     """Where b is, or belongs, in a's stretch, and whether it is there."""
     low = rows[a, START]
@@ -122,7 +122,7 @@ def _find(rows: Ints, targets: Ints, a: int, b: int) -> tuple[int, bool]:
     return low, targets[low] == b
 
 
-@kernel
+@tight
 def _make_room(rows: Ints, targets: Ints, weights: Floats, used: Ints, vertex: int) -> bool:
     """See that a vertex can take one more neighbour. Return false if the arrays are full."""
     start, degree = rows[vertex, START], rows[vertex, DEGREE]
@@ -138,7 +138,7 @@ def _make_room(rows: Ints, targets: Ints, weights: Floats, used: Ints, vertex: i
     return True
 
 
-@kernel
+@tight
 def _set_edge(
     rows: Ints, targets: Ints, weights: Floats, used: Ints, a: int, b: int, weight: float, summed: bool
 ) -> int:
@@ -162,7 +162,7 @@ def _set_edge(
     return ADDED
 
 
-@kernel
+@tight
 def _set_edges(
     rows: Ints, targets: Ints, weights: Floats, used: Ints, a: Ints, b: Ints, values: Floats, order: Ints, summed: bool
 ) -> tuple[int, bool]:
@@ -177,7 +177,7 @@ def _set_edges(
     return added, changed
 
 
-@kernel
+@tight
 def _remove_edge(rows: Ints, targets: Ints, weights: Floats, a: int, b: int) -> bool:
     """Take an edge out of both of its ends' stretches."""
     for here, there in ((a, b), (b, a)):
@@ -190,7 +190,7 @@ def _remove_edge(rows: Ints, targets: Ints, weights: Floats, a: int, b: int) -> 
     return True
 
 
-@kernel
+@tight
 def _copy_rows(rows: Ints, targets: Ints, weights: Floats, offsets: Ints, to_targets: Ints, to_weights: Floats) -> None:
     """Copy each stretch to its new offset."""
     for v in range(len(rows)):

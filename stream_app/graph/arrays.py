@@ -18,11 +18,22 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, **options: bool) -> _Function:
     """Compile a loop on first use and keep it on disk. It releases the GIL, and divides by zero as numpy does."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    usual = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
+    compiled: Any = numba.njit(**usual | options)(function)
     compiled._cache = KernelCache(compiled)
     return cast(_Function, compiled)
+
+
+def tight(function: _Function) -> _Function:
+    """A kernel that makes no array and is handed none back. It counts no references, so it is cheap to call."""
+    return kernel(function, _nrt=False)
+
+
+def inlined(function: _Function) -> _Function:
+    """A tight kernel that is a step of another's inner loop, and is compiled into it."""
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 def grown(array: _Array, rows: int, fill: float = 0) -> _Array:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from stream_app.graph.arrays import kernel
+from stream_app.graph.arrays import tight
 
 
-@kernel
+@tight
 def scrambled(counter: int) -> int:
     """A number below 2⁵³ that looks random: the finaliser of SplitMix64."""
     bits = (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)

@@ -11,7 +11,9 @@ from stream_app.graph.adjacency import ADDED, UNCHANGED, Adjacency
 from stream_app.graph.arrays import Floats, Ints, grown
 from stream_app.graph.edges import Dataset, EdgeList
 from stream_app.graph.features import FeatureStore
+from stream_app.graph.ground import Ground
 from stream_app.graph.spine import Spine
+from stream_app.graph.treap import COUNT
 from stream_app.stored import array, number, require
 
 SHORT_TEXT = 32  # characters; the estimate of a vertex's memory allows for an id so long
@@ -79,6 +81,14 @@ class LabelledGraph:
         """A vertex's neighbours and the weights of the edges to them. Do not keep or change the arrays."""
         return self.adjacency.neighbours(vertex)
 
+    def ground(self) -> Ground:
+        edges = self.adjacency
+        return Ground(edges.rows, edges.targets, edges.weights, self.labels, self.class_sizes, self.spine.nodes)
+
+    def present(self) -> Ints:
+        """Every vertex, in ascending order."""
+        return np.flatnonzero(self.spine.nodes[: 2 * len(self.names) : 2, COUNT])
+
     def labelled(self, among: Ints | None = None) -> list[int]:
         """The labelled vertices, of the graph or among some, in the order in which they were labelled."""
         found = np.flatnonzero(self.labels >= 0) if among is None else among[self.labels[among] >= 0]
@@ -127,6 +137,12 @@ class LabelledGraph:
         self.class_sizes[label] += 1
         self.labelled_count += 1
         self.spine.mark(vertex, True)
+
+    def took_labels(self, vertices: Ints) -> None:
+        """Count the labels that a loop has given to these vertices, in this order."""
+        self._labelled_at[vertices] = self.version + 1 + np.arange(len(vertices))
+        self.version += len(vertices)
+        self.labelled_count += len(vertices)
 
     def clear_label(self, vertex: int) -> None:
         """Take the label off a vertex that has one."""

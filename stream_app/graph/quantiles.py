@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, grown, kernel
+from stream_app.graph.arrays import Floats, Ints, grown, tight
 from stream_app.graph.draws import scrambled
 from stream_app.stored import array, require
 
@@ -72,7 +72,7 @@ class Quantiles:
         self.columns[ranked, SKETCH], self._owners[: self._used] = np.arange(self._used) + 1, ranked
 
 
-@kernel
+@tight
 def rank(knots: Floats, value: float) -> float:
     """From -1 at the lowest knot to 1 at the highest, and on towards -2 and 2. Equal knots share their middle rank."""
     below, step = 0, KNOTS // 2
@@ -93,7 +93,7 @@ def rank(knots: Floats, value: float) -> float:
     return 2 * (below - 1 + share) / (KNOTS - 1) - 1
 
 
-@kernel
+@tight
 def _observe(
     table: Ints, firsts: Floats, sketches: Floats, owners: Ints, used: int, columns: Ints, values: Floats
 ) -> tuple[int, bool]:
@@ -123,7 +123,7 @@ def _observe(
     return added, renewed
 
 
-@kernel
+@tight
 def _sort(sample: Floats, count: int, knots: Floats) -> None:
     """Sort the first values of a sample into the knots, and spread them over all."""
     for k in range(count):

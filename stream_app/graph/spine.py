@@ -11,7 +11,7 @@ import numpy as np
 
 from stream_app.graph import treap
 from stream_app.graph.adjacency import DEGREE, START, Adjacency
-from stream_app.graph.arrays import Ints, grown, kernel, release_freed_memory
+from stream_app.graph.arrays import Ints, grown, kernel, release_freed_memory, tight
 from stream_app.graph.search import depth_first
 from stream_app.graph.soundness import is_spanning_preorder
 from stream_app.graph.treap import COLUMNS, COUNT, MARKED, PARENT, UP
@@ -128,7 +128,7 @@ def _lay_out(nodes: Ints, order: Ints, parents: Ints, labels: Ints) -> int:
     return trees
 
 
-@kernel
+@tight
 def _plant(nodes: Ints, vertex: int) -> None:
     """Make a vertex a tree of its own."""
     treap.reset(nodes, 2 * vertex)
@@ -136,7 +136,7 @@ def _plant(nodes: Ints, vertex: int) -> None:
     treap.join(nodes, 2 * vertex, 2 * vertex + 1)
 
 
-@kernel
+@tight
 def _cut(nodes: Ints, child: int) -> None:
     """Make a subtree a tree of its own."""
     before, _ = treap.split(nodes, 2 * child, False)
@@ -145,7 +145,7 @@ def _cut(nodes: Ints, child: int) -> None:
     nodes[2 * child, PARENT] = -1
 
 
-@kernel
+@tight
 def _hang(nodes: Ints, vertex: int, parent: int) -> None:
     """Re-root a vertex's tree at that vertex, and put it directly after `parent`, which is in another tree."""
     while vertex >= 0:
@@ -158,7 +158,7 @@ def _hang(nodes: Ints, vertex: int, parent: int) -> None:
         parent, vertex = vertex, above
 
 
-@kernel
+@tight
 def _connect(nodes: Ints, a: int, b: int) -> bool:
     """Make a-b a tree edge if it joins two trees. The end nearer its root moves; on a tie, that of the smaller tree."""
     tree_a, tree_b = treap.root(nodes, 2 * a), treap.root(nodes, 2 * b)
@@ -195,7 +195,7 @@ def _way_out(nodes: Ints, rows: Ints, targets: Ints, top: int, most: int) -> tup
     return -1, -1
 
 
-@kernel
+@tight
 def _repair(nodes: Ints, rows: Ints, targets: Ints, parent: int, child: int) -> bool:
     """Follow the loss of an edge, searching at most twice the smaller side. Return whether a component split."""
     if nodes[2 * parent, PARENT] == child:

@@ -5,13 +5,13 @@ A sequence is a treap (Seidel and Aragon, 1996) of tokens, one row of `nodes` ea
 so a treap's shape depends on its sequence alone.
 """
 
-from stream_app.graph.arrays import Ints, kernel
+from stream_app.graph.arrays import Ints, tight
 
 LEFT, RIGHT, UP, PRIORITY, COUNT, MARKS, MARKED, PARENT = range(8)
 COLUMNS = 8  # COUNT and MARKS are sums over a subtree; PARENT belongs to the spine
 
 
-@kernel
+@tight
 def reset(nodes: Ints, token: int) -> None:
     """Make a token an unmarked sequence of its own."""
     bits = token + 1
@@ -22,7 +22,7 @@ def reset(nodes: Ints, token: int) -> None:
     nodes[token, PRIORITY], nodes[token, COUNT] = bits, 1 - token % 2
 
 
-@kernel
+@tight
 def recount(nodes: Ints, token: int) -> None:
     """Sum a token's counts from its children's."""
     count, marks = 1 - token % 2, nodes[token, MARKED]
@@ -34,7 +34,7 @@ def recount(nodes: Ints, token: int) -> None:
     nodes[token, COUNT], nodes[token, MARKS] = count, marks
 
 
-@kernel
+@tight
 def attach(nodes: Ints, above: int, side: int, child: int) -> None:
     """Hang one token under another. Either may be -1, for none."""
     if above >= 0:
@@ -43,7 +43,7 @@ def attach(nodes: Ints, above: int, side: int, child: int) -> None:
         nodes[child, UP] = above
 
 
-@kernel
+@tight
 def root(nodes: Ints, token: int) -> int:
     """The token that stands for a whole sequence."""
     while nodes[token, UP] >= 0:
@@ -51,7 +51,7 @@ def root(nodes: Ints, token: int) -> int:
     return token
 
 
-@kernel
+@tight
 def split(nodes: Ints, token: int, after: bool) -> tuple[int, int]:
     """Cut a sequence just before or after a token. Return the roots of the two parts."""
     side = RIGHT if after else LEFT
@@ -75,7 +75,7 @@ def split(nodes: Ints, token: int, after: bool) -> tuple[int, int]:
     return left, right
 
 
-@kernel
+@tight
 def join(nodes: Ints, left: int, right: int) -> int:
     """Put one sequence after another, given their roots. Return the new root."""
     above, side = -1, LEFT
@@ -94,7 +94,7 @@ def join(nodes: Ints, left: int, right: int) -> int:
     return top
 
 
-@kernel
+@tight
 def assemble(nodes: Ints, tokens: Ints) -> None:
     """Join reset tokens into one sequence, in linear time."""
     last = -1  # the foot of the right flank
@@ -109,7 +109,7 @@ def assemble(nodes: Ints, tokens: Ints) -> None:
         last = token
 
 
-@kernel
+@tight
 def mark(nodes: Ints, vertex: int, marked: int) -> None:
     """Set a vertex's mark to 1 or 0."""
     token = 2 * vertex
@@ -120,7 +120,7 @@ def mark(nodes: Ints, vertex: int, marked: int) -> None:
         token = nodes[token, UP]
 
 
-@kernel
+@tight
 def any_marked(nodes: Ints, vertex: int) -> bool:
     """Whether a vertex's sequence holds a mark."""
     token = 2 * vertex
@@ -129,7 +129,7 @@ def any_marked(nodes: Ints, vertex: int) -> bool:
     return token >= 0
 
 
-@kernel
+@tight
 def next_marked(nodes: Ints, vertex: int, side: int) -> tuple[int, int]:
     """The first marked vertex to the LEFT or RIGHT of a vertex, or -1, and how many positions away it is."""
     token, distance = 2 * vertex, 1
@@ -154,7 +154,7 @@ def next_marked(nodes: Ints, vertex: int, side: int) -> tuple[int, int]:
         distance += 1 - token % 2
 
 
-@kernel
+@tight
 def nearest_marked(nodes: Ints, vertex: int) -> int:
     """The nearest other marked vertex of the sequence, the earlier of two, or -1."""
     before, back = next_marked(nodes, vertex, LEFT)
@@ -162,7 +162,7 @@ def nearest_marked(nodes: Ints, vertex: int) -> int:
     return before if after < 0 or (before >= 0 and back <= ahead) else after
 
 
-@kernel
+@tight
 def list_vertices(nodes: Ints, tops: Ints, out: Ints) -> None:
     """Write the vertices of some sequences, given their roots, in order."""
     size = 0

@@ -10,17 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.graph.adjacency import DEGREE, START
-from stream_app.graph.arrays import Floats, Ints, kernel
+from stream_app.graph.arrays import Floats, Ints, inlined, kernel
 
-EDGES = 1000  # read from the graph
+EDGES = 1000  # the most that are read from the graph
 PERSISTENCE = 0.9  # of the fading walk, at each step
 FIRST_STEP = 0.25  # how much its first step counts, since the other walk says much the same
 _SAMPLE = 128  # of a hub's edges, evenly spaced; the first vertex may take half the budget
-_SETTLING = 6000  # further steps along edges already read
 _OVERSHOOT = 1.4  # successive over-relaxation
 _NEGLIGIBLE = 2e-3
 _FAINTEST = 1e-6
-_GLANCE, _MET, _MAJORITY = 100, 0.5, 0.6  # the search may end after so many edges, given such visits and such a lead
 _ROOM = EDGES + _SAMPLE + 1
 _SLOTS = 4096
 
@@ -29,6 +27,22 @@ VERTEX, LABEL, LINKS = range(3)  # LINKS is the degree
 STOPPED, VISITED, AFTER_ONE, AFTER_TWO, _FADING, _PRICE, _SHARE = range(7)  # but _SHARE has a column for each edge read
 
 _u = np.uint64  # an unsigned index spares numba a test for a negative one
+
+
+class Reach(NamedTuple):
+    """How many `edges` a walk may read, and how many further steps it may take along those in `settling`.
+
+    It may end after a `glance` at fewer, once it has `met` so many visits at labels and one class has such a `majority`.
+    """
+
+    edges: int
+    glance: int
+    met: float
+    majority: float
+    settling: int
+
+
+_EXPLORING = Reach(edges=EDGES, glance=100, met=0.5, majority=0.6, settling=6000)
 
 
 class Walk(NamedTuple):
@@ -47,12 +61,12 @@ class Walk(NamedTuple):
 @kernel
 def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int) -> tuple[Ints, Floats, Floats]:
     """The vertices reached from one, the first walk's chance of stopping at each, and the second walk's visits."""
-    found, reached, mass = walk_from(rows, targets, weights, labels, start, start)
+    found, reached, mass = walk_from(rows, targets, weights, labels, start, start, _EXPLORING)
     return reached[VERTEX, :found], mass[STOPPED, :found], mass[VISITED, :found]
 
 
 @kernel
-def walk_from(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int, hidden: int) -> Walk:
+def walk_from(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int, hidden: int, reach: Reach) -> Walk:
     """Walk from a vertex, as if neither it nor `hidden` had a label.
 
     A vertex is opened, and its edges read, once its mass is worth the price of reading them. What counts as worth it
@@ -63,10 +77,11 @@ def walk_from(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: i
     ends = np.empty(_ROOM, np.uint16)  # where each edge that was read leads
     spans = np.empty((_ROOM, 3), np.uint16)  # each unlabelled vertex that was opened, and its stretch of those edges
     _begin(reached, mass, places, start, rows[start, DEGREE])
-    found, read, unlabelled, opened, worth = 1, 0, 0, 0, 1.0
-    budget, glance, tolerance = EDGES, _GLANCE, _NEGLIGIBLE
+    zero: int = np.int64(0)  # type: ignore[assignment]  # for a literal, numba would compile each callee again
+    found, read, unlabelled, opened, worth = zero + 1, zero, zero, zero, 1.0
+    budget, glance, tolerance = reach.edges, reach.glance, _NEGLIGIBLE
     while read < budget and opened < found and worth > _FAINTEST:
-        place = _next_worth_opening(reached, mass, 0, found, worth)
+        place = _next_worth_opening(reached, mass, zero, found, worth)
         while place < found and read < budget:
             first = read
             read = _read_edges(rows, weights, mass, reached[VERTEX, place], place, read)
@@ -78,15 +93,15 @@ def walk_from(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: i
                 unlabelled += 1
             if read >= glance:
                 glance = 2 * read
-                if _one_sided(reached, mass, found):
+                if _one_sided(reached, mass, found, reach):
                     budget, tolerance = read, 10 * tolerance
             place = _next_worth_opening(reached, mass, place + 1, found, worth)
         worth /= 4
-    _settle(mass, spans, unlabelled, ends, tolerance)
+    _settle(mass, spans, unlabelled, ends, tolerance, reach.settling)
     return Walk(found, reached, mass)
 
 
-@kernel
+@inlined
 def _begin(reached: Ints, mass: Floats, places: Ints, start: int, degree: int) -> None:
     """Put both walks at the start."""
     places[_home(start)] = 1
@@ -95,13 +110,13 @@ def _begin(reached: Ints, mass: Floats, places: Ints, start: int, degree: int) -
     mass[VISITED, 0] = mass[AFTER_ONE, 0] = mass[AFTER_TWO, 0] = 0
 
 
-@kernel
+@inlined
 def _home(vertex: int) -> int:
     """The first slot of the hash table at which to look for a vertex."""
     return _u((vertex * 0x9E3779B1 >> 16) & (_SLOTS - 1))  # type: ignore[return-value]
 
 
-@kernel
+@inlined
 def _next_worth_opening(reached: Ints, mass: Floats, first: int, found: int, worth: float) -> int:
     """The first place from `first` on whose moving mass, for each edge to be read, is at least `worth`; or `found`."""
     for place in range(_u(first), _u(found)):
@@ -111,13 +126,13 @@ def _next_worth_opening(reached: Ints, mass: Floats, first: int, found: int, wor
     return found
 
 
-@kernel
+@inlined
 def _stride(degree: int, count: int) -> int:
     """The gap between evenly spaced edges, in 65,536ths."""
     return (degree << 16) // count if count < degree else 1 << 16
 
 
-@kernel
+@inlined
 def _read_edges(rows: Ints, weights: Floats, mass: Floats, vertex: int, place: int, read: int) -> int:
     """Note each edge's share of a vertex's weight, or of a sample's. Return how many edges have now been read."""
     first, degree = rows[_u(vertex), START], rows[_u(vertex), DEGREE]
@@ -134,7 +149,7 @@ def _read_edges(rows: Ints, weights: Floats, mass: Floats, vertex: int, place: i
     return read + count
 
 
-@kernel
+@inlined
 def _give_places(
     rows: Ints,
     targets: Ints,
@@ -171,7 +186,7 @@ def _give_places(
     return found
 
 
-@kernel
+@inlined
 def _push(reached: Ints, mass: Floats, ends: Ints, place: int, first: int, read: int) -> None:
     """Move the walks on from a vertex, along the edges just read. It is not opened again."""
     moving, passing = mass[STOPPED, place] * (reached[LABEL, place] < 0), mass[_FADING, place] * PERSISTENCE
@@ -187,8 +202,8 @@ def _push(reached: Ints, mass: Floats, ends: Ints, place: int, first: int, read:
         mass[_u(steps), end] += plain * share
 
 
-@kernel
-def _one_sided(reached: Ints, mass: Floats, found: int) -> bool:
+@inlined
+def _one_sided(reached: Ints, mass: Floats, found: int, reach: Reach) -> bool:
     """Whether the fading walk has met enough labels, and mostly those of the class of its most visited one."""
     leader, most, met, agreeing = -1, 0.0, 0.0, 0.0
     for place in range(_u(found)):
@@ -196,18 +211,18 @@ def _one_sided(reached: Ints, mass: Floats, found: int) -> bool:
         met += labelled_visits
         if labelled_visits > most:
             leader, most = reached[LABEL, place], labelled_visits
-    if not met > _MET:
+    if not met > reach.met:
         return False
     for place in range(_u(found)):
         agreeing += mass[_FADING, place] * (reached[LABEL, place] == leader)
-    return agreeing >= _MAJORITY * met
+    return agreeing >= reach.majority * met
 
 
-@kernel
-def _settle(mass: Floats, spans: Ints, count: int, ends: Ints, tolerance: float) -> None:
+@inlined
+def _settle(mass: Floats, spans: Ints, count: int, ends: Ints, tolerance: float, most: int) -> None:
     """Keep pushing on the first walk's mass that has come back to vertices already opened."""
     steps, moved = 0, 1.0
-    while steps < _SETTLING and moved >= tolerance:
+    while steps < most and moved >= tolerance:
         moved = 0.0
         for span in range(_u(count)):
             place, first, last = spans[span, 0], spans[span, 1], spans[span, 2]

@@ -30,6 +30,34 @@ class Account(NamedTuple):
     sources: list[tuple[int, float]]
 
 
+class Run(NamedTuple):
+    """Queries and first labels, in order. A query's label is -1, and `trials` is 0 for a label that is history.
+
+    `scoring` is the class whose scores are wanted, or -1.
+    """
+
+    vertices: Ints
+    labels: Ints
+    trials: Ints
+    scoring: int = -1
+
+
+class Guesses(NamedTuple):
+    """A row for each of some vertices: the likeliest classes, padded with -1, and their chances; the weightiest label,
+    and the nearest on the spine. A row of -1 is an abstention, and a labelled vertex is its own source.
+    """
+
+    classes: Ints
+    chances: Floats
+    sources: Ints
+    on_spine: Ints
+    scores: Floats
+
+    @classmethod
+    def empty(cls, rows: int, top: int = TOP) -> "Guesses":
+        return cls(np.full((rows, top), -1), np.zeros((rows, top)), np.full(rows, -1), np.full(rows, -1), np.zeros(rows))
+
+
 class Learner:
     """Predicts the classes of a graph's vertices. Only `predict` must be written.
 
@@ -59,8 +87,8 @@ class Learner:
         """The class that does this learner's work on a graph with those settings, under that revision of the engine."""
         return cls
 
-    def succeed(self, earlier: "Learner") -> None:
-        """Keep what can be kept of another form of this learner, which this new one replaces on the same graph."""
+    def succeed(self, earlier: "Learner | None") -> None:
+        """Called on a learner that is new and not restored, with any other form of it that it replaces."""
 
     def predict(self, vertex: int) -> Guess:
         """Guess the class of an unlabelled vertex. This must change no later guess."""
@@ -81,6 +109,10 @@ class Learner:
         guesses = [self.predict(vertex) for vertex in vertices.tolist()]
         chances = [guess.top[0][1] if guess.top else np.nan for guess in guesses]
         return np.array([guess.label for guess in guesses], np.int32), np.array(chances, float)
+
+    def score_many(self, vertices: Ints, label: int) -> Floats:
+        """What `score` gives each vertex."""
+        return np.array([self.score(vertex, label) for vertex in vertices.tolist()], float)
 
     def hints(self, label: int) -> list[Floats]:
         """Quantities for every vertex that are cheap to get and go with its score. They guide a large ranking."""

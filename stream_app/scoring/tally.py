@@ -1,7 +1,9 @@
 """One learner's score."""
 
 from collections import Counter, deque
-from collections.abc import Container
+from collections.abc import Container, Sequence
+from itertools import islice
+from operator import ne
 from typing import Any
 
 import msgspec
@@ -49,6 +51,21 @@ class Tally:
             self._wrong[predicted] = self._wrong.get(predicted, 0) + 1
         else:
             self._right[label] = self._right.get(label, 0) + 1
+
+    def count_all(self, predicted: Sequence[str | None], labels: Sequence[str]) -> None:
+        """Score many trials, in order."""
+        window, wrong = self.window, list(map(ne, predicted, labels))
+        leaving = max(0, len(window) + len(wrong) - (window.maxlen or 0))
+        self.window_mistakes += sum(wrong[max(0, leaving - len(window)) :]) - sum(islice(window, leaving))
+        window.extend(wrong)
+        self.trials += len(wrong)
+        for (answer, label), count in Counter(zip(predicted, labels, strict=True)).items():
+            if answer == label:
+                self._right[label] = self._right.get(label, 0) + count
+            else:
+                self.mistakes += count
+                self._missed[label] = self._missed.get(label, 0) + count
+                self._wrong[answer] = self._wrong.get(answer, 0) + count
 
     def resize(self, window: int) -> None:
         """Change the window's length, keeping the latest trials."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, grown, kernel
+from stream_app.graph.arrays import Floats, Ints, grown, kernel, tight
 from stream_app.stored import array, number
 
 SCALES = (0.1, 1.0, 10.0)  # units over which a label fades to 1/e
@@ -141,7 +141,7 @@ class Memory:
         return self
 
 
-@kernel
+@tight
 def fade(age: float, unit: float, scale: int) -> float:
     """What is left of a label so far away in time, before or after, at one of the scales."""
     units = abs(age) / unit / SCALES[scale]
@@ -161,7 +161,7 @@ def cycle(moment: float, period: float, terms: int, timed: bool) -> Floats:
     return place
 
 
-@kernel
+@tight
 def along(sums: Floats, first: int, place: Floats) -> float:
     """How many of the labels in a row of sums came near one place in a cycle."""
     total = 0.0
@@ -170,13 +170,13 @@ def along(sums: Floats, first: int, place: Floats) -> float:
     return max(total, 0.0)
 
 
-@kernel
+@tight
 def frequency(totals: Floats, classes: int, label: int) -> float:
     """A class's share of all labels so far."""
     return (totals[label + 1, SEEN, COUNT] + 1) / (totals[0, SEEN, COUNT] + classes)
 
 
-@kernel
+@tight
 def lately(totals: Floats, times: Floats, label: int, common: float, moment: float, unit: float, scale: int) -> float:
     """A class's recent labels over the whole graph, as a multiple of what the labelled vertices usually give."""
     left, shared = fade(moment - times[label + 1], unit, scale), fade(moment - times[0], unit, scale)
@@ -184,14 +184,14 @@ def lately(totals: Floats, times: Floats, label: int, common: float, moment: flo
     return (totals[label + 1, SEEN, FADED + scale] * left + 1) / (due + 1)
 
 
-@kernel
+@tight
 def in_season(totals: Floats, label: int, common: float, first: int, place: Floats) -> float:
     """The same multiple, of the labels near one place in the day or the week."""
     due = along(totals[label + 1, DUE], first, place) + along(totals[0, DUE], first, place) * common
     return (along(totals[label + 1, SEEN], first, place) + BELIEF) / (due + BELIEF)
 
 
-@kernel
+@tight
 def expected(held: Ints, sums: Floats, totals: Floats, classes: int, label: int, common: float) -> float:
     """How many of one vertex's labels would have been of a class, were it like the whole graph at the same times."""
     rest, rest_common = np.float64(sums[ALL, EXPECTED]), 1.0
@@ -253,7 +253,7 @@ def _add(
                 sums[k, HOURS + term] += hour[term]
 
 
-@kernel
+@tight
 def _slot_for(held: Ints, sums: Floats, totals: Floats, classes: int, label: int) -> int:
     """A vertex's row for a class. A class without one takes that of the rarest, but never that of the last label."""
     rarest = -1
@@ -268,7 +268,7 @@ def _slot_for(held: Ints, sums: Floats, totals: Floats, classes: int, label: int
     return rarest
 
 
-@kernel
+@tight
 def _count(
     totals: Floats, times: Floats, row: int, seen: float, due: float, moment: float, unit: float, seasons: Floats
 ) -> None:

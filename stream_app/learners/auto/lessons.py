@@ -5,13 +5,11 @@ another: they would teach that the class of the moment is always right. Their pl
 those known now, each judged without its own label.
 """
 
-from collections.abc import Iterator
-from math import log
 from typing import Any
 
 import numpy as np
 
-from stream_app.graph.arrays import Ints, grown
+from stream_app.graph.arrays import Floats, Ints, grown, tight
 from stream_app.graph.draws import scrambled
 from stream_app.stored import array, number
 
@@ -21,65 +19,67 @@ _MOST_REPLAYS = 4  # for one label
 _FIRST_LABELS = 200  # the replays grow by one for each so many labels, since a few would be learned by heart
 _REPLAYS_OF_A_CLASS = 2000  # while it grows e-fold
 
-
-class Order:
-    """Page's cumulative-sum test of whether the trials come sorted by class."""
-
-    def __init__(self) -> None:
-        self._last, self._odds = -1, 0.0
-
-    def is_mixed(self, label: int, share: float) -> bool:
-        """Take in a trial's class, and its share of the labels so far."""
-        if label == self._last:
-            self._odds = min(_CERTAIN, self._odds + log(1 - _REPEATS + _REPEATS / share))
-        elif self._odds:
-            self._odds = max(0.0, self._odds + log(1 - _REPEATS))
-        self._last = label
-        return self._odds < _SUSPECT
-
-    def state(self) -> dict[str, Any]:
-        return {"last": self._last, "odds": self._odds}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self._last = number(state["last"], int, "auto's last class", -1)
-        self._odds = number(state["odds"], float, "auto's order of trials", 0, _CERTAIN)
+ENROLLED, DRAWS, EXAMPLES = range(3)
+LAST_CLASS, SORTED_ODDS = range(2)
 
 
-class Roster:
-    """The labelled vertices in their order of arrival, to draw from. One that has lost its label lingers a while."""
+class Lessons:
+    """`roster` lists the labelled vertices in their order of arrival; one that has lost its label lingers a while.
 
-    def __init__(self, vertices: Ints) -> None:
-        self.vertices: Ints = vertices.astype(np.int32)
-        self.count, self.draws = len(vertices), 0
+    `counts` holds how many are ENROLLED, the DRAWS made and the EXAMPLES studied.
+    `order` is the state of the test for sorted trials.
+    """
 
-    def add(self, vertex: int, labels: Ints, labelled: int) -> None:
-        if self.count > 2 * labelled + 16:
-            listed = self.vertices[: self.count]
-            distinct = listed[np.sort(np.unique(listed, return_index=True)[1])]
-            self.vertices = distinct[labels[distinct] >= 0]
-            self.count = len(self.vertices)
-        if self.count == len(self.vertices):
-            self.vertices = grown(self.vertices, self.count + 1)
-        self.vertices[self.count] = vertex
-        self.count += 1
+    def __init__(self, labelled: Ints) -> None:
+        self.roster: Ints = labelled.astype(np.int32)
+        self.counts: Ints = np.array([len(labelled), 0, 0])
+        self.order: Floats = np.array([-1.0, 0.0])
 
-    def draw(self, expected: float) -> Iterator[int]:
-        """So many vertices on average, at random."""
-        for _ in range(int(expected + self._random() / 2**53) if self.count else 0):
-            yield self.vertices.item(self._random() % self.count)
+    def make_room(self, more: int) -> bool:
+        """Allow for more labels. Return whether the roster has moved."""
+        roster, self.roster = self.roster, grown(self.roster, self.counts.item(ENROLLED) + more)
+        return roster is not self.roster
+
+    def sweep(self, labels: Ints, labelled: int) -> None:
+        """Strike off the vertices that have lost their labels, once they are most of the roster."""
+        if (count := self.counts.item(ENROLLED)) > 2 * labelled + 16:
+            distinct = self.roster[np.sort(np.unique(self.roster[:count], return_index=True)[1])]
+            kept = distinct[labels[distinct] >= 0]
+            self.roster[: len(kept)], self.counts[ENROLLED] = kept, len(kept)
 
     def state(self) -> dict[str, Any]:
-        return {"vertices": self.vertices[: self.count], "draws": self.draws}
+        draws, examples = self.counts[DRAWS:].tolist()
+        last, odds = self.order.tolist()
+        roster = self.roster[: self.counts[ENROLLED]]
+        return {"roster": roster, "draws": draws, "examples": examples, "last_class": int(last), "sorted_odds": odds}
 
     def restore(self, state: dict[str, Any], slots: int) -> None:
-        self.vertices = array(state["vertices"], np.int32, (None,), "auto's examples", 0, slots - 1).copy()
-        self.count, self.draws = len(self.vertices), number(state["draws"], int, "auto's draws")
-
-    def _random(self) -> int:
-        self.draws += 1
-        return scrambled(self.draws)
+        what = "auto's examples"
+        self.roster = array(state["roster"], np.int32, (None,), what, 0, slots - 1).copy()
+        self.counts[:] = len(self.roster), *(number(state[name], int, what) for name in ("draws", "examples"))
+        self.order[:] = number(state["last_class"], int, what, -1), number(state["sorted_odds"], float, what, 0, _CERTAIN)
 
 
-def replays(class_size: int, labelled: int) -> float:
+@tight
+def is_mixed(order: Floats, label: int, share: float) -> bool:
+    """Take in a trial's class, and its share of the labels so far. This is Page's cumulative-sum test."""
+    if label == order[LAST_CLASS]:
+        order[SORTED_ODDS] = min(_CERTAIN, order[SORTED_ODDS] + np.log(1 - _REPEATS + _REPEATS / share))
+    else:
+        order[SORTED_ODDS] = max(0.0, order[SORTED_ODDS] + np.log(1 - _REPEATS))
+    order[LAST_CLASS] = label
+    return order[SORTED_ODDS] < _SUSPECT
+
+
+@tight
+def replays(counts: Ints, class_size: int, labelled: int) -> int:
     """How many known labels to study when a class gains one. A label that changes its class little needs few."""
-    return min(_MOST_REPLAYS, 1 + labelled / _FIRST_LABELS, _REPLAYS_OF_A_CLASS / (class_size + 1))
+    expected = min(_MOST_REPLAYS, 1 + labelled / _FIRST_LABELS, _REPLAYS_OF_A_CLASS / (class_size + 1))
+    return int(expected + draw(counts) / 2**53)
+
+
+@tight
+def draw(counts: Ints) -> int:
+    """The next random number below 2⁵³."""
+    counts[DRAWS] += 1
+    return scrambled(counts[DRAWS])

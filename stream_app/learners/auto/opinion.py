@@ -1,14 +1,22 @@
-"""All the evidence at one vertex, gathered into a table and weighed; and what the blend learns from such a table."""
+"""All the evidence at one vertex, gathered into a table and weighed.
+
+`features` is None on a graph that has none, and numba then compiles nothing of theirs.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, kernel
-from stream_app.graph.walk import LINKS, walk_from
-from stream_app.learners.auto import softmax
+from stream_app.graph.arrays import Floats, Ints, kernel, tight
+from stream_app.graph.features import COUNT
+from stream_app.graph.ground import Ground
+from stream_app.graph.walk import LINKS, Reach, walk_from
+from stream_app.learners.auto import guard, softmax
 from stream_app.learners.auto.evidence import affinity, commonness, neighbours, on_spine, walks
 from stream_app.learners.auto.evidence.candidates import table_for
+from stream_app.learners.auto.features.evidence import Described, judge
 from stream_app.learners.auto.softmax import CHANCE, CLASS, SOURCE
-from stream_app.learners.base import TOP
+from stream_app.learners.base import TOP, Guesses
 
 _KINDS = (commonness, on_spine, walks, neighbours, affinity)
 NAMES = [f"{kind.NAME}: {column}" for kind in _KINDS for column in kind.FIRST_WEIGHTS]
@@ -26,72 +34,100 @@ RELEASED = (  # the columns that revision 1 had, in its order
     "walks: log visited",
 )
 
-LISTED = 256  # classes for which features speak
-_NOISE = 0.05  # the share of labels that are taken to say nothing, so that a wild one moves the weights little
 
-# The table; the nearest label on the spine, or -1; the likeliest class's source; the likeliest classes, with chances.
-Opinion = tuple[Floats, int, int, list[tuple[int, float]]]
+LINKED, ALONE = range(2)  # the blends: for a vertex with a label in reach, and for one that has only its features
+REACH = Reach(edges=1000, glance=100, met=0.5, majority=0.6, settling=6000)
+
+
+class Mind(NamedTuple):
+    """All that `auto` has learned from edges and labels. `weights` and `curvature` have an entry for each blend."""
+
+    weights: Floats
+    curvature: Floats
+    bands: Ints
+    band_counts: Ints
+    near: Floats
+    guard: Ints
+    roster: Ints
+    counts: Ints
+    order: Floats
+    K: Floats
 
 
 @kernel
-def consider(
-    rows: Ints,
-    targets: Ints,
-    edge_weights: Floats,
-    labels: Ints,
-    sizes: Ints,
-    spine: Ints,
-    bands: Ints,
-    band_counts: Ints,
-    near: Floats,
-    by_features: Floats,
-    weights: Floats,
-    vertex: int,
-    hidden: int,
-) -> Opinion:
-    """Weigh the evidence at a vertex, as if `hidden`, which may be the vertex itself, had no label.
-
-    `by_features` has a row of further evidence for each class, or no rows.
+def consider(ground: Ground, mind: Mind, features: Described | None, vertex: int, hidden: int) -> tuple[Floats, int]:
+    """The weighed evidence at a vertex, as if `hidden`, which may be the vertex itself, had no label; and the nearest
+    label on the spine, or -1. The table has no rows if there is nothing to go on.
     """
-    hidden_label, sizes = labels[hidden], sizes.copy()
+    labels, sizes = ground.labels, ground.sizes
+    nearest, hidden_label = on_spine.nearest(ground.spine, vertex, hidden), labels[hidden]
     if hidden_label >= 0:
+        sizes = sizes.copy()
         sizes[hidden_label] -= 1
-    nearest = on_spine.nearest(spine, vertex, hidden)
-    walk = walk_from(rows, targets, edge_weights, labels, vertex, hidden)
-    table, met = table_for(walk, sizes, nearest, labels[nearest], min(LISTED, len(by_features)), len(weights))
-    shares = commonness.fill(table, COMMONNESS, sizes, band_counts, walk.reached[LINKS, 0], hidden_label, bands[hidden])
+    described, listed = False, 0
+    if features is not None:
+        described, listed = features.sources.rows[vertex, COUNT] > 0 and total(sizes) > 0, len(features.totals)
+    if nearest < 0 and not described:
+        return np.zeros((0, 0)), nearest
+    K = mind.K
+    weights = mind.weights[LINKED if nearest >= 0 else ALONE]
+    walk = walk_from(ground.rows, ground.targets, ground.weights, labels, vertex, hidden, Reach(int(K[0]), int(K[1]), K[2], K[3], int(K[4])))
+    table, met = table_for(walk, sizes, nearest, labels[nearest], listed, len(weights))
+    degree = walk.reached[LINKS, 0]
+    shares = commonness.fill(table, COMMONNESS, sizes, mind.band_counts, degree, hidden_label, mind.bands[hidden])
     on_spine.fill(table, SPINE, nearest)
     walks.fill(table, WALKS, walk, met)
     neighbours.fill(table, NEIGHBOURS, walk, met)
-    affinity.fill(table, AFFINITY, near, WALKS, shares)
-    for row in range(len(table)):
-        if 0 <= table[row, CLASS] < len(by_features):
-            for kind in range(by_features.shape[1]):
-                table[row, FEATURES + kind] = by_features[int(table[row, CLASS]), kind]
+    affinity.fill(table, AFFINITY, mind.near, WALKS, shares)
+    if features is not None:
+        by_class = judge(features, vertex, hidden)
+        for row in range(len(table)):
+            for kind in range(by_class.shape[1] if 0 <= table[row, CLASS] < listed else 0):
+                table[row, FEATURES + kind] = by_class[int(table[row, CLASS]), kind]
     softmax.weigh(weights, table)
-    source, top = likeliest(table)
-    return table, nearest, source, top
+    return table, nearest
+
+
+@tight
+def total(sizes: Ints) -> int:
+    """The sum, which compiles sooner than numpy's."""
+    labelled = 0
+    for size in sizes:
+        labelled += size
+    return labelled
+
+
+@tight
+def likeliest(table: Floats, below: float, after: int) -> int:
+    """The likeliest class's row, among those that come after a chance and a row; or -1. Of two, the earlier."""
+    best = -1
+    for row in range(len(table) - (table[-1, CLASS] < 0)):
+        chance = table[row, CHANCE]
+        if (chance < below or (chance == below and row > after)) and (best < 0 or chance > table[best, CHANCE]):
+            best = row
+    return best
 
 
 @kernel
-def likeliest(table: Floats) -> tuple[int, list[tuple[int, float]]]:
-    """The source of the likeliest class, and the likeliest classes. Of two equally likely, the earlier row wins."""
-    named = len(table) - (table[-1, CLASS] < 0)
-    taken, source, top = np.zeros(named), -1, []
-    for place in range(min(TOP, named)):
-        best = -1
-        for row in range(named):
-            if not taken[row] and (best < 0 or table[row, CHANCE] > table[best, CHANCE]):
-                best = row
-        taken[best], source = 1, source if place else int(table[best, SOURCE])
-        top.append((int(table[best, CLASS]), table[best, CHANCE]))
-    return source, top
+def answer(counts: Ints, table: Floats, nearest: int, guesses: Guesses, at: int) -> None:
+    """Write the guess that is served for a table, given the guard's counts."""
+    table, row, chance = guard.served(counts, table, nearest), np.int64(-1), np.inf
+    guesses.on_spine[at] = nearest
+    for place in range(min(TOP, guesses.classes.shape[1]) if len(table) else 0):
+        row = likeliest(table, chance, row)  # type: ignore[assignment, arg-type]
+        if row < 0:
+            break
+        chance = guesses.chances[at, place] = table[row, CHANCE]
+        guesses.classes[at, place] = table[row, CLASS]
+        if place == 0:
+            guesses.sources[at] = nearest if nearest >= 0 and guard.is_engaged(counts) else table[row, SOURCE]
 
 
 @kernel
-def study(weights: Floats, curvature: Floats, near: Floats, table: Floats, label: int, examples: int) -> None:
-    """Learn from a weighed table whose true class is among those known."""
-    row = softmax.row_of(table, label)
-    chance = table[row, CHANCE] / max(1, -table[row, CLASS])
-    softmax.step(weights, curvature, table, row, chance / (chance + _NOISE * np.exp(table[row, COMMONNESS])))
-    affinity.learn(near, table, WALKS, label, examples)
+def guess(counts: Ints, table: Floats, nearest: int) -> tuple[int, list[tuple[int, float]]]:
+    """The source of the guess that is served for a table, and its likeliest classes with their chances."""
+    numbers = np.full((3, TOP), -1)
+    chances = np.zeros((1, TOP))
+    one = Guesses(numbers[:1], chances, numbers[1], numbers[2], chances[0])
+    answer(counts, table, nearest, one, np.int64(0))  # type: ignore[arg-type]
+    return one.sources[0], [(one.classes[0, k], one.chances[0, k]) for k in range(TOP) if one.classes[0, k] >= 0]

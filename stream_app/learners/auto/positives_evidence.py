@@ -7,7 +7,7 @@ A vertex's own label is never read, so a known positive is described just as it 
 import numpy as np
 
 from stream_app.graph.adjacency import DEGREE, START
-from stream_app.graph.arrays import Floats, Ints, kernel
+from stream_app.graph.arrays import Floats, Ints, kernel, tight
 from stream_app.graph.draws import scrambled
 
 UNKNOWN, POSITIVE, NEGATIVE = 0, 1, 2  # a vertex's mark
@@ -70,7 +70,7 @@ def walk(rows: Ints, targets: Ints, weights: Floats, start: int) -> tuple[Ints, 
     return reached[1:count], found[1:count]
 
 
-@kernel
+@tight
 def _home(vertex: int) -> int:
     """The first slot of the hash table at which to look for a vertex."""
     return (vertex * 0x9E3779B1 >> 16) & (_SLOTS - 1)

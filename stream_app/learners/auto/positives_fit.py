@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_app.graph.arrays import Floats, Ints, kernel
 from stream_app.graph.draws import scrambled
-from stream_app.learners.auto.softmax import _solve as solve
+from stream_app.graph.elimination import solve
 
 MOST_POSITIVES, MOST_OTHERS = 1024, 4096
 _LEAST_OTHERS, _OTHERS_EACH = 512, 16

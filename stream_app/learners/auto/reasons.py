@@ -8,20 +8,15 @@ from stream_app.graph import walk
 from stream_app.graph.arrays import Floats
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto import softmax
-from stream_app.learners.auto.softmax import CHANCE, CLASS
+from stream_app.learners.auto.opinion import REACH
 
 _SUSPECTS = 6
 
 
-def chance(table: Floats, row: int) -> float:
-    """The probability of a row's class, or of each of the classes that share it."""
-    return table.item(row, CHANCE) / max(1.0, -table.item(row, CLASS))
-
-
 def shares(
-    weights: Floats, table: Floats, row: int, groups: dict[str, list[int]], prior: float | None = None
+    weights: Floats, table: Floats, label: int, groups: dict[str, list[int]], prior: float | None = None
 ) -> dict[str, float]:
-    """Parts that add up to the probability of a row's class, one for each named group of columns.
+    """Parts that add up to the probability of a class, one for each named group of columns.
 
     The first group's part is the probability that it gives alone, or `prior`. Each other's is its Shapley value: what
     it adds, averaged over the orders in which the groups could be added.
@@ -31,7 +26,7 @@ def shares(
     def given(names: tuple[str, ...]) -> float:
         columns, weighed = [column for name in (first, *names) for column in groups[name]], table.copy()
         softmax.weigh(weights * np.isin(np.arange(len(weights)), columns), weighed)
-        return chance(weighed, row)
+        return softmax.chance_of(weighed, label)
 
     parts = dict.fromkeys(groups, 0.0) | {first: given(()) if prior is None else prior}
     orders = list(permutations(others))
@@ -47,7 +42,7 @@ def shares(
 def suspects(graph: LabelledGraph, vertex: int, label: int, on_spine: int) -> list[int]:
     """The labelled vertices that the walks meet most, of a class and of the others, and the nearest on the spine."""
     edges = graph.adjacency
-    found, reached, mass = walk.walk_from(edges.rows, edges.targets, edges.weights, graph.labels, vertex, vertex)
+    found, reached, mass = walk.walk_from(edges.rows, edges.targets, edges.weights, graph.labels, vertex, vertex, REACH)
     order = np.argsort(-mass[walk.STOPPED, :found] - mass[walk.VISITED, :found] / 10, kind="stable")
     vertices, labels = reached[walk.VERTEX, order], reached[walk.LABEL, order]
     alike, unlike = vertices[labels == label][:_SUSPECTS], vertices[(labels >= 0) & (labels != label)][:2]

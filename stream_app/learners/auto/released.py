@@ -10,7 +10,7 @@ from stream_app.graph.arrays import Floats, Ints, grown, kernel
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto import released_softmax, softmax
 from stream_app.learners.auto.guard import GUARD_SLACK
-from stream_app.learners.auto.released_evidence import BANDS, CHANCE, CLASS, FIRST_WEIGHTS, SOURCE, gather
+from stream_app.learners.auto.released_evidence import BANDS, CHANCE, CLASS, FIRST_WEIGHTS, KINDS, SOURCE, gather
 from stream_app.learners.base import TOP, Guess, Learner
 from stream_app.stored import array, number, require
 
@@ -32,7 +32,7 @@ class ReleasedAuto(Learner):
 
     def __init__(self, graph: LabelledGraph) -> None:
         super().__init__(graph)
-        self._blend = softmax.Blend(FIRST_WEIGHTS)
+        self._weights, self._curvature = FIRST_WEIGHTS.copy(), np.eye(KINDS) * released_softmax.FIRST_CURVATURE
         self._trials = self._blend_mistakes = self._spine_mistakes = 0
         self._latest_for = -1, -1  # a vertex, and the graph's version
         degrees = graph.adjacency.rows[np.flatnonzero(graph.labels >= 0), DEGREE]
@@ -58,7 +58,7 @@ class ReleasedAuto(Learner):
             self._blend_mistakes += top[0][0] != label
             self._spine_mistakes += graph.labels.item(on_spine) != label
             if graph.class_sizes.item(label):
-                released_softmax.update(self._blend.weights, self._blend.curvature, evidence, label)
+                released_softmax.update(self._weights, self._curvature, evidence, label)
         band = self._bands[vertex] = (graph.adjacency.degree(vertex) + 1).bit_length() - 1
         self._by_band[band, label] += 1
 
@@ -66,7 +66,9 @@ class ReleasedAuto(Learner):
         self._by_band[self._bands[vertex], self.graph.labels[vertex]] -= 1
 
     def state(self) -> dict[str, Any]:
-        return self._blend.state() | {
+        return {
+            "weights": self._weights,
+            "curvature": self._curvature,
             "trials": self._trials,
             "blend_mistakes": self._blend_mistakes,
             "spine_mistakes": self._spine_mistakes,
@@ -74,8 +76,8 @@ class ReleasedAuto(Learner):
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._blend.restore(state)
-        require(np.allclose(self._blend.curvature, self._blend.curvature.T), "auto's curvature")
+        self._weights, self._curvature = softmax.restored(state, KINDS)
+        require(np.allclose(self._curvature, self._curvature.T), "auto's curvature")
         self._trials = number(state["trials"], int, "auto's trials")
         self._blend_mistakes = number(state["blend_mistakes"], int, "auto's mistakes", most=self._trials)
         self._spine_mistakes = number(state["spine_mistakes"], int, "auto's mistakes", most=self._trials)
@@ -96,7 +98,7 @@ class ReleasedAuto(Learner):
                 graph.class_sizes,
                 self._by_band,
                 graph.spine.nodes,
-                self._blend.weights,
+                self._weights,
                 vertex,
             )
             self._latest_for = vertex, graph.version

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_app.graph.arrays import Floats, kernel
+from stream_app.graph.elimination import solve
 from stream_app.learners.auto.softmax import CHANCE, CLASS
 
 FIRST_CURVATURE = 2.0
@@ -29,24 +30,8 @@ def update(weights: Floats, curvature: Floats, evidence: Floats, label: int) -> 
             spread = evidence[row, CHANCE] * (evidence[row, i] - mean[i])
             for j in range(kinds):
                 curvature[i, j] += spread * (evidence[row, j] - mean[j])
-    step, length = _solve(curvature, gradient), 0.0
+    step, length = solve(curvature, gradient), 0.0
     for i in range(kinds):
         length += gradient[i] * step[i]
     for i in range(kinds):
         weights[i] += step[i] / (1 + length)
-
-
-@kernel
-def _solve(matrix: Floats, vector: Floats) -> Floats:
-    """Gauss-Jordan elimination on a small positive definite matrix. LAPACK's rounding could vary with its threads."""
-    matrix, vector = matrix.copy(), vector.copy()
-    for pivot in range(len(vector)):
-        for row in range(len(vector)):
-            if row != pivot:
-                factor = matrix[row, pivot] / matrix[pivot, pivot]
-                vector[row] -= factor * vector[pivot]
-                for column in range(pivot, len(vector)):
-                    matrix[row, column] -= factor * matrix[pivot, column]
-    for row in range(len(vector)):
-        vector[row] /= matrix[row, row]
-    return vector

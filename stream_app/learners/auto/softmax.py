@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, kernel
+from stream_app.graph.arrays import Floats, kernel, tight
 from stream_app.stored import array, require
 
 CLASS, SOURCE, CHANCE = -3, -2, -1  # the class, its weightiest labelled vertex, and its probability
@@ -21,29 +21,15 @@ _SLIGHT = 1e-4  # a row less likely than this adds no curvature
 _u = np.uint64  # an unsigned index spares numba a test for a negative one
 
 
-class Blend:
-    """The weights of some kinds of evidence, and how sure it is of them."""
-
-    def __init__(self, weights: Floats, curvature: float = FIRST_CURVATURE) -> None:
-        self.weights, self.curvature = weights.copy(), np.eye(len(weights)) * curvature
-
-    def widen(self, weights: Floats, curvature: float) -> None:
-        """Add kinds of evidence."""
-        self.weights, self.curvature = np.r_[self.weights, weights], np.pad(self.curvature, (0, len(weights)))
-        self.curvature[-len(weights) :, -len(weights) :] = np.eye(len(weights)) * curvature
-
-    def state(self) -> dict[str, Any]:
-        return {"weights": self.weights, "curvature": self.curvature}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        kinds = len(self.weights)
-        self.weights = array(state["weights"], np.float64, (kinds,), "auto's weights", -1e6, 1e6).copy()
-        curvature = array(state["curvature"], np.float64, (kinds, kinds), "auto's curvature", -1e12, 1e12)
-        require(np.linalg.eigvalsh(curvature)[0] > 1, "auto's curvature")
-        self.curvature = curvature.copy()
+def restored(state: dict[str, Any], kinds: int) -> tuple[Floats, Floats]:
+    """Stored weights of so many kinds of evidence, and their curvature."""
+    weights = array(state["weights"], np.float64, (kinds,), "auto's weights", -1e6, 1e6)
+    curvature = array(state["curvature"], np.float64, (kinds, kinds), "auto's curvature", -1e12, 1e12)
+    require(np.linalg.eigvalsh(curvature)[0] > 1, "auto's curvature")
+    return weights.copy(), curvature.copy()
 
 
-@kernel
+@tight
 def weigh(weights: Floats, evidence: Floats) -> None:
     """Fill in the probability of each row."""
     total, highest = 0.0, -np.inf
@@ -59,13 +45,14 @@ def weigh(weights: Floats, evidence: Floats) -> None:
         evidence[row, CHANCE] /= total
 
 
-@kernel
-def update(weights: Floats, curvature: Floats, evidence: Floats, label: int) -> None:
-    """Move the weights towards the true class of a weighed table."""
-    step(weights, curvature, evidence, row_of(evidence, label), 1.0)
+@tight
+def chance_of(evidence: Floats, label: int) -> float:
+    """A class's probability in a weighed table."""
+    row = row_of(evidence, label)
+    return evidence[row, CHANCE] / max(1.0, -evidence[row, CLASS])
 
 
-@kernel
+@tight
 def row_of(evidence: Floats, label: int) -> int:
     """A class's own row, or else the last."""
     row = 0
@@ -75,7 +62,7 @@ def row_of(evidence: Floats, label: int) -> int:
 
 
 @kernel
-def step(weights: Floats, curvature: Floats, evidence: Floats, true: int, trust: float) -> None:
+def step(weights: Floats, curvature: Floats, evidence: Floats, true: int, trust: float, _FORGETTING, FIRST_CURVATURE) -> None:
     """A Newton step towards a row, which is believed so far. It is damped where it would be a long one.
 
     Only the lower triangle of the curvature is kept.
@@ -103,7 +90,7 @@ def step(weights: Floats, curvature: Floats, evidence: Floats, true: int, trust:
         weights[i] += gradient[i] / (1 + length)
 
 
-@kernel
+@tight
 def _solve(matrix: Floats, vector: Floats, factor: Floats) -> float:
     """Replace v by M⁻¹v and return v·M⁻¹v, by Cholesky's method. LAPACK's rounding could vary with its threads."""
     size, length = _u(len(vector)), 0.0

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, kernel
+from stream_app.graph.arrays import Floats, tight
 from stream_app.learners.auto.softmax import CLASS
 from stream_app.stored import array
 
@@ -44,7 +44,7 @@ class Affinity:
         self.near = array(state, np.float64, (side, side), "auto's affinity of classes", 0, 1e9).copy()
 
 
-@kernel
+@tight
 def fill(table: Floats, at: int, near: Floats, stopped: int, shares: Floats) -> None:
     """The logarithm of the class's chance, going by the column of where the walk `stopped`, over its share."""
     for source in range(len(table)):
@@ -61,7 +61,7 @@ def fill(table: Floats, at: int, near: Floats, stopped: int, shares: Floats) -> 
         table[row, at] = np.log(table[row, at] / shares[row] + _FLOOR)
 
 
-@kernel
+@tight
 def learn(near: Floats, table: Floats, stopped: int, label: int, examples: int) -> None:
     """Count an example. The table fades once in every 64."""
     for row in range(len(table)):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stream_app.graph.adjacency import DEGREE
-from stream_app.graph.arrays import Floats, Ints, grown, kernel
+from stream_app.graph.arrays import Floats, Ints, grown, kernel, tight
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto.softmax import CLASS
 from stream_app.stored import array
@@ -22,16 +22,14 @@ class Bands:
 
     def __init__(self, graph: LabelledGraph) -> None:
         self._graph = graph
+        self.of_vertex: Ints
+        self.counts: Ints
         self._count(np.log2(graph.adjacency.rows[np.flatnonzero(graph.labels >= 0), DEGREE] + 1).astype(np.int8))
 
     def grow(self) -> None:
         """Make room for the graph's vertices and classes."""
         self.of_vertex = grown(self.of_vertex, len(self._graph.labels))
         self.counts = grown(self.counts, len(self._graph.class_sizes))
-
-    def add(self, vertex: int, label: int) -> None:
-        band = self.of_vertex[vertex] = (self._graph.adjacency.degree(vertex) + 1).bit_length() - 1
-        self.counts[label, band] += 1
 
     def remove(self, vertex: int) -> None:
         self.counts[self._graph.labels[vertex], self.of_vertex[vertex]] -= 1
@@ -48,9 +46,9 @@ class Bands:
 
     def _count(self, bands: Ints) -> None:
         labels = self._graph.labels
-        self.of_vertex: Ints = np.zeros(len(labels), np.int8)
+        self.of_vertex = np.zeros(len(labels), np.int8)
         self.of_vertex[labels >= 0] = bands
-        self.counts: Ints = np.zeros((len(self._graph.class_sizes), BANDS), np.int32)
+        self.counts = np.zeros((len(self._graph.class_sizes), BANDS), np.int32)
         np.add.at(self.counts, (labels[labels >= 0], bands), 1)
 
 
@@ -78,3 +76,10 @@ def fill(table: Floats, at: int, sizes: Ints, counts: Ints, degree: int, hidden_
         table[row, at] = np.log(shares[row])
         table[row, at + 1] = np.log((band_size / shares[row] + BAND_PRIOR) / (band_total + BAND_PRIOR))
     return shares
+
+
+@tight
+def count(of_vertex: Ints, counts: Ints, vertex: int, degree: int, label: int) -> None:
+    """Count a label in its vertex's band."""
+    band = of_vertex[vertex] = int(np.log2(degree + 1))
+    counts[label, band] += 1

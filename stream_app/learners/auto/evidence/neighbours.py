@@ -1,8 +1,8 @@
-"""The labelled neighbours of each class: how many they are, and how many other neighbours they share with the vertex."""
+"""The labelled neighbours of each class: how many they are, and how many neighbours they share with the vertex."""
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, kernel
+from stream_app.graph.arrays import Floats, tight
 from stream_app.graph.walk import AFTER_ONE, AFTER_TWO, LINKS, Walk
 from stream_app.learners.auto.evidence.candidates import Met
 
@@ -10,7 +10,7 @@ NAME = "neighbours"
 FIRST_WEIGHTS = {"log count": -0.35, "log triangles": 0.35}
 
 
-@kernel
+@tight
 def fill(table: Floats, at: int, walk: Walk, met: Met) -> None:
     """A triangle counts by the chance that a walk at its third corner steps to the labelled neighbour."""
     for k in range(met.labels):

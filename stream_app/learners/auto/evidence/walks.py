@@ -28,15 +28,15 @@ def fill(table: Floats, at: int, walk: Walk, met: Met) -> None:
     """Each class's share of what the walks leave at labels. A visit counts by its vertex's degree to the power -3/4."""
     sums, totals, beside = np.zeros((len(table), 5)), np.full(5, 1e-12), 0.0
     for k in range(met.labels):
-        place, row = np.uint64(met.places[k]), np.uint64(met.rows[k])
+        place, of = np.uint64(met.places[k]), np.uint64(met.rows[k])
         root = np.sqrt(np.float32(walk.reached[LINKS, place]))
         damping, visits = 1 / (root * np.sqrt(root)), walk.mass[VISITED, place]
         one, two = walk.mass[AFTER_ONE, place], walk.mass[AFTER_TWO, place]
-        sums[row, _STOPPED] += max(walk.mass[STOPPED, place], 0.0)
-        sums[row, _VISITED] += visits * damping
-        sums[row, _IN_FULL] += visits
-        sums[row, _IN_TWO] += two * damping
-        sums[row, _LATER] += max(visits - PERSISTENCE * (FIRST_STEP * one + PERSISTENCE * two), 0.0) * damping
+        sums[of, _STOPPED] += max(walk.mass[STOPPED, place], 0.0)
+        sums[of, _VISITED] += visits * damping
+        sums[of, _IN_FULL] += visits
+        sums[of, _IN_TWO] += two * damping
+        sums[of, _LATER] += max(visits - PERSISTENCE * (FIRST_STEP * one + PERSISTENCE * two), 0.0) * damping
         beside += one
     for row in range(len(table)):
         for kind in range(5):

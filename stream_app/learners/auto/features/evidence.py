@@ -1,67 +1,113 @@
-"""The evidence of features, as one part that any form of `auto` can hold."""
+"""The evidence of features where labels stay: a network's, and a tally's."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, grown, kernel
+from stream_app.graph.arrays import Floats, Ints, kernel, tight
 from stream_app.graph.draws import scrambled
-from stream_app.graph.features import COUNT, HOLDERS
+from stream_app.graph.features import COUNT, START
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto.features import network, tally
-from stream_app.learners.auto.features.inputs import inputs_of, FIRST_COLUMN_KEY, KEYS_OF_A_COLUMN
-from stream_app.learners.auto.features.network import STEPS, Weights, WIDTH
-from stream_app.learners.auto.features.view import Sources, view_of
-from stream_app.learners.auto.lessons import Roster
+from stream_app.learners.auto.features.inputs import inputs_of
+from stream_app.learners.auto.features.network import STEPS, Weights
+from stream_app.learners.auto.features.view import Sources, sources_of, view_of
+from stream_app.learners.auto.features.weights import LISTED, K, Network
 
-K = np.array([6, 1, 1, 1, 1, 2, 1, .5, 2, .001, .1, .3, 1, .001, .3, .05, 6, .3, 12, 32, 1.])
-KINDS=5
+_KINDS = len(network.FIRST_WEIGHTS) + len(tally.FIRST_WEIGHTS)
+
+
+class Described(NamedTuple):
+    """The features, the network's weights, and the tally's counts and totals."""
+
+    sources: Sources
+    weights: Weights
+    counts: Ints
+    totals: Ints
+    K: Floats
+
 
 class FeatureEvidence:
+    """Only the network has a state: the tally follows from the graph."""
+
+    K = K
     FIRST_WEIGHTS = np.array([*network.FIRST_WEIGHTS.values(), *tally.FIRST_WEIGHTS.values()])
 
-    def __init__(self, graph):
-        self.graph=graph; self.labels=np.full(0,-1,np.int32); self.roster=Roster(np.zeros(0)); self.tally=tally.Tally(); self.room=None; self.n=0
-    def src(self):
-        g=self.graph; s=g.features; C=len(g.classes)
-        if self.room!=C:
-            if self.room is None:
-                self.labels=np.full(len(g.labels),-1,np.int32); R=FIRST_COLUMN_KEY+6*len(s.keys)+1; s.grow(len(g.labels))
-                self.w=Weights(np.zeros(R,np.int32),np.zeros((R,WIDTH),np.float32),np.zeros(R,np.float32),np.zeros((0,WIDTH),np.float32),np.zeros(0,np.float32),np.zeros(0),np.array([1,0]))
-            w=self.w; m=C-len(w.mix); self.room=C
-            self.w=w._replace(outer=np.pad(w.outer,((0,m),(0,0))),outer_effort=np.pad(w.outer_effort,(0,m)),mix=np.pad(w.mix,(0,m)))
-            for c in range(C-m,C): network.scatter(self.w.outer[c],-1-c,K[17])
-            self.tally.grow(len(s.keys),C); a=g.adjacency
-            self.s=Sources(a.rows,a.targets,a.weights,self.labels,s.rows,s.columns,s.numbers,s.ranks,s.usage,s.quantiles.columns,s.quantiles.sketches,s.quantiles.epoch,len(s.keys),s.described)
-        return self.s
-    def of(self, vertex, hidden):
-        return _judge(self.src(), self.w, self.tally.counts, self.tally.totals, vertex, hidden, K)
-    def learn(self, vertex, label):
-        s=self.src(); self.roster.add(vertex,self.labels,self.n); self.labels[vertex]=label; self.n+=1
-        t=self.tally.totals; tally.count(self.tally.counts,t,self.graph.features.columns_of(vertex),label,1)
-        size=t.item(label,0)
-        if size<self.n: _practise(s,self.w,self.roster.vertices,self.roster.count,int(.5+K[16]*min(8,max(.5,self.n/(size+1)/len(t))+200/self.n)),K)
-    def features_changed(self,v): pass
+    def __init__(self, graph: LabelledGraph) -> None:
+        self._graph, self._store, self._tally = graph, graph.feature_store(), tally.Tally()
+        self.network = Network()
+        for vertex in np.flatnonzero(graph.labels >= 0).tolist():
+            self._count(self._store.columns_of(vertex), graph.labels.item(vertex), 1)
+
+    def arrays(self) -> Described:
+        graph, counted = self._graph, self._grown_tally()
+        weights = self.network.weights(len(self._store.keys), len(graph.classes))
+        return Described(sources_of(graph, graph.labels), weights, counted.counts, counted.totals, K)
+
+    def practise(self, roster: Ints) -> None:
+        """Train the network a little further on the labelled vertices."""
+        _practise(self.arrays(), roster, -1, 6)
+
+    def forget(self, vertex: int) -> None:
+        self._count(self._store.columns_of(vertex), self._graph.labels.item(vertex), -1)
+
+    def features_changed(self, vertex: int) -> None:
+        if (label := self._graph.labels.item(vertex)) >= 0:
+            self._count(self._store.previous, label, -1)
+            self._count(self._store.columns_of(vertex), label, 1)
+        self.network.features_changed(self._graph)
+
+    def memory(self) -> int:
+        columns, classes = len(self._store.keys), min(len(self._graph.classes), LISTED)
+        return self.network.memory(columns, classes) + 8 * columns * classes
+
+    def state(self) -> dict[str, Any]:
+        return self.network.state(len(self._store.keys), len(self._graph.classes))
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.network.restore(state, len(self._store.keys), len(self._graph.classes))
+
+    def _grown_tally(self) -> tally.Tally:
+        self._tally.grow(len(self._store.keys), min(len(self._graph.classes), LISTED))
+        return self._tally
+
+    def _count(self, columns: Ints, label: int, change: int) -> None:
+        counted = self._grown_tally()
+        tally.count(counted.counts, counted.totals, columns, label, change)
 
 
 @kernel
-def _judge(sources: Sources, weights: Weights, counts: Ints, totals: Ints, vertex: int, hidden: int, K) -> Floats:
-    table, own = np.zeros((len(totals), KINDS)), sources.labels[vertex]
-    view = view_of(sources, vertex, int(K[19]), vertex)
-    network.fill(table, 0, weights, inputs_of(sources, view, vertex, hidden, K), network.kept_from(vertex) if own >= 0 else -1)
-    tally.fill(table, 1, sources, view, counts, totals, own, sources.rows[vertex, COUNT], K)
+def judge(features: Described, vertex: int, hidden: int) -> Floats:
+    """A row of evidence for each class that is listed. A labelled vertex is judged as if it had no label."""
+    sources, table, K = features.sources, np.zeros((len(features.totals), _KINDS)), features.K
+    view, own = view_of(sources, vertex, int(K[19]), vertex), sources.labels[vertex]
+    member = network.kept_from(vertex) if own >= 0 else -1
+    network.fill(table, features.weights, inputs_of(sources, view, vertex, hidden, K), member)
+    tally.fill(table, 1, sources, view, features.counts, features.totals, own, sources.rows[vertex, COUNT], K)
     return table
 
 
-@kernel
-def _practise(sources: Sources, weights: Weights, roster: Ints, count: int, steps: int, K) -> None:
-    """Train on examples of which half are drawn from all, and half from the recent, on a logarithmic scale of age."""
+@tight
+def take_in(features: Described, roster: Ints, label: int) -> None:
+    """Learn the label that the roster's last vertex is about to get. Rare classes, and the first labels, count more."""
+    sources, totals, K = features.sources, features.totals, features.K
+    start, count = sources.rows[roster[-1], START], sources.rows[roster[-1], COUNT]
+    tally.count(features.counts, totals, sources.columns[start : start + count], label, np.int64(1))  # type: ignore[arg-type]
+    labelled, size = len(roster), totals[label, tally.VERTICES] if label < len(totals) else len(roster)
+    if size < labelled:
+        effort = max(0.5, labelled / (size + 1) / len(totals)) + K[22] / labelled
+        _practise(features, roster, label, int(0.5 + K[16] * min(8, effort)))
+
+
+@tight
+def _practise(features: Described, roster: Ints, newest_label: int, steps: int) -> None:
+    """Train on examples of which half are drawn evenly from all, and half mostly from the recent."""
+    sources, weights, K = features.sources, features.weights, features.K
     for _ in range(steps):
         weights.counters[STEPS] += 1
         draw = scrambled(weights.counters[STEPS])
-        age = int(count * (draw / 2**53) ** (3 if draw % 2 else 1))
-        vertex = np.int64(roster[count - 1 - age])
-        label = np.int64(sources.labels[vertex])
+        share = draw / 2**53
+        vertex = np.int64(roster[len(roster) - 1 - int(len(roster) * (share * share * share if draw % 2 else share))])
+        label = np.int64(newest_label if vertex == roster[-1] and newest_label >= 0 else sources.labels[vertex])
         if 0 <= label < len(weights.mix):
-            view = view_of(sources, vertex, int(K[18]), draw)
-            network.train(weights, inputs_of(sources, view, vertex, vertex, K), label, network.kept_from(vertex), K)
+            network.study(weights, sources, vertex, label, network.kept_from(vertex), draw, K)  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.graph.adjacency import DEGREE
-from stream_app.graph.arrays import Ints, kernel
+from stream_app.graph.arrays import Ints, kernel, tight
 from stream_app.graph.features import HOLDERS
 from stream_app.graph.quantiles import SKETCH
 from stream_app.learners.auto.features.view import FAR, HELD, NEAR, OWN, RANK, TABLE, Singles, Sources, View, is_word
@@ -59,7 +59,7 @@ def inputs_of(sources: Sources, view: View, vertex: int, hidden: int, K) -> Inpu
     return Inputs(size, keys, values)
 
 
-@kernel
+@tight
 def _surroundings(sources: Sources, view: View, vertex: int, hidden: int, keys: Ints, values: Singles, K) -> int:
     """Write the inputs that come from edges and labels, and return their number."""
     values[0], values[1] = 1, K[7] * np.log((sources.edge_rows[vertex, DEGREE] + 1) / 8)

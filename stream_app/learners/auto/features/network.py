@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, kernel
+from stream_app.graph.arrays import Floats, Ints, kernel, tight
 from stream_app.graph.draws import scrambled
-from stream_app.learners.auto.features.inputs import FIRST_COLUMN_KEY, Inputs
-from stream_app.learners.auto.features.view import RANK, Singles
-import os
+from stream_app.learners.auto.features.inputs import FIRST_COLUMN_KEY, Inputs, inputs_of
+from stream_app.learners.auto.features.view import RANK, Singles, Sources, view_of
+
 NAME = "network"
 FIRST_WEIGHTS = {"log odds": 0.5}
 
-MEMBERS, UNITS = int(os.environ.get("MM",4)), int(os.environ.get("UU",16))
+MEMBERS, UNITS = 4, 16
 WIDTH = MEMBERS * UNITS
 MOST_ROWS = 2**16
 ROWS, STEPS = range(2)
@@ -41,7 +41,7 @@ class Weights(NamedTuple):
     counters: Ints
 
 
-@kernel
+@tight
 def kept_from(vertex: int) -> int:
     """The member that never learns from a vertex."""
     return scrambled(vertex) % MEMBERS
@@ -69,12 +69,26 @@ def forward(weights: Weights, inputs: Inputs) -> tuple[Singles, Floats]:
 
 
 @kernel
-def fill(table: Floats, at: int, weights: Weights, inputs: Inputs, member: int) -> None:
-    """Write one member's log odds, or for -1 the mean of all."""
+def fill(table: Floats, weights: Weights, inputs: Inputs, member: int) -> None:
+    """Write one member's log odds in the first column, or for -1 the mean of all."""
     _, odds = forward(weights, inputs)
     for label in range(len(weights.outer)):
         for each in range(MEMBERS):
-            table[label, at] += odds[each, label] * (1 / MEMBERS if member < 0 else each == member)
+            table[label, 0] += odds[each, label] * (1 / MEMBERS if member < 0 else each == member)
+
+
+@kernel
+def odds_at(weights: Weights, sources: Sources, vertex: int, neighbours: int, member: int, K) -> Floats:
+    """What `fill` gives for a vertex and so many of its neighbours, as a column."""
+    table, view = np.zeros((len(weights.outer), 1)), view_of(sources, vertex, neighbours, vertex)
+    fill(table, weights, inputs_of(sources, view, vertex, vertex, K), member)
+    return table
+
+
+@kernel
+def study(weights: Weights, sources: Sources, vertex: int, label: int, resting: int, seed: int, K) -> None:
+    """Train on a vertex and a random sample of its neighbours."""
+    train(weights, inputs_of(sources, view_of(sources, vertex, int(K[18]), seed), vertex, vertex, K), label, resting, K)
 
 
 @kernel
@@ -110,7 +124,7 @@ def train(weights: Weights, inputs: Inputs, label: int, resting: int, K) -> None
                 weights.inner[row, unit] = weights.inner[row, unit] * kept + pull * blame[unit]
 
 
-@kernel
+@tight
 def _to_errors(odds: Floats, mix: Floats, label: int, resting: int) -> None:
     """Turn log odds into the true class's indicator less each probability, given the classes' recent shares."""
     for other in range(len(mix)):
@@ -124,18 +138,27 @@ def _to_errors(odds: Floats, mix: Floats, label: int, resting: int) -> None:
             odds[member, other] = ((other == label) - odds[member, other] / total) * (member != resting)
 
 
-@kernel
+@tight
 def _give_rows(weights: Weights, inputs: Inputs, K) -> None:
     """Give a row to each input that lacks one, while they last. The rows that most examples share start at random."""
     for k in range(inputs.size):
-        key = inputs.keys[k]
+        key = np.int64(inputs.keys[k])
         if weights.row_of[key] == 0 and weights.counters[ROWS] < MOST_ROWS:
-            row = weights.row_of[key] = weights.counters[ROWS]
+            weights.row_of[key] = weights.counters[ROWS]
             weights.counters[ROWS] += 1
-            scatter(weights.inner[row], key, K[14] if key < FIRST_COLUMN_KEY or key % 2 == RANK else K[15])
+            begin(weights, key, K)
 
 
-@kernel
+@tight
+def begin(weights: Weights, key: int, K) -> None:
+    """Set an input's row, if it has one, to its first weights."""
+    row = weights.row_of[key]
+    if row:
+        scatter(weights.inner[row], key, K[14] if key < FIRST_COLUMN_KEY or key % 2 == RANK else K[15])
+        weights.inner_effort[row] = 0
+
+
+@tight
 def scatter(row: Singles, seed: int, size: float) -> None:
     """Fill a row with random weights of at most that size."""
     for unit in range(WIDTH):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, grown, kernel
+from stream_app.graph.arrays import Floats, Ints, grown, kernel, tight
 from stream_app.graph.features import HOLDERS, IS_CATEGORY
 from stream_app.learners.auto.features.view import FAR, HELD, NEAR, OWN, Sources, View, is_word
 
@@ -29,7 +29,7 @@ class Tally:
         self.counts = grown(self.counts, columns)
 
 
-@kernel
+@tight
 def count(counts: Ints, totals: Ints, columns: Ints, label: int, change: int) -> None:
     """Add a vertex's columns to a class, or with a change of -1 take them away."""
     if label < len(totals) and len(columns):

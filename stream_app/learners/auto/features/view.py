@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.graph import adjacency, features
-from stream_app.graph.arrays import Floats, Ints, kernel
+from stream_app.graph.arrays import Floats, Ints, kernel, tight
 from stream_app.graph.draws import scrambled
 from stream_app.graph.features import COUNT, HOLDERS, IS_CATEGORY, RANKED_AT
+from stream_app.graph.labelled import LabelledGraph
 from stream_app.graph.quantiles import SKETCH, SORTED, rank
 
 Singles = NDArray[np.float32]
@@ -58,6 +59,14 @@ class View(NamedTuple):
     seen: Floats
 
 
+def sources_of(graph: LabelledGraph, labels: Ints) -> Sources:
+    edges, store = graph.adjacency, graph.feature_store()
+    ranked = store.quantiles
+    held = store.rows, store.columns, store.numbers, store.ranks, store.usage
+    counts = ranked.epoch, len(store.keys), store.described
+    return Sources(edges.rows, edges.targets, edges.weights, labels, *held, ranked.columns, ranked.sketches, *counts)
+
+
 @kernel
 def view_of(sources: Sources, vertex: int, most: int, seed: int) -> View:
     """Read a vertex, at most so many of its neighbours, and half as many vertices two steps away."""
@@ -73,17 +82,17 @@ def view_of(sources: Sources, vertex: int, most: int, seed: int) -> View:
         columns[column] = column
     for ring in range(3):
         total = 0.0
-        for k in range(most):
+        for k in range(most + 1):
             if vertices[ring, k] >= 0 and sources.rows[vertices[ring, k], COUNT]:
                 total += shares[ring, k]
         seen[ring] = total > 0
-        for k in range(most if total > 0 else 0):
+        for k in range(most + 1 if total > 0 else 0):
             if vertices[ring, k] >= 0:
                 size = _add(sources, vertices[ring, k], shares[ring, k] / total, ring, columns, means, places, size)
     return View(size, columns, means, vertices, shares, seen)
 
 
-@kernel
+@tight
 def _sample(sources: Sources, vertex: int, most: int, seed: int, vertices: Ints, shares: Floats) -> int:
     """Choose evenly spaced neighbours, and a random step on from some. Return how many entries they all hold."""
     start, degree = sources.edge_rows[vertex, adjacency.START], sources.edge_rows[vertex, adjacency.DEGREE]
@@ -118,7 +127,7 @@ def _sample(sources: Sources, vertex: int, most: int, seed: int, vertices: Ints,
     return entries
 
 
-@kernel
+@tight
 def _add(
     sources: Sources, vertex: int, share: float, ring: int, columns: Ints, means: Singles, places: Ints, size: int
 ) -> int:
@@ -139,7 +148,7 @@ def _add(
     return size
 
 
-@kernel
+@tight
 def refresh(sources: Sources, vertex: int) -> None:
     """Work out the ranks of a vertex's quantities, unless they are as of the present epoch."""
     if sources.rows[vertex, RANKED_AT] != sources.epoch:
@@ -150,7 +159,7 @@ def refresh(sources: Sources, vertex: int) -> None:
         sources.rows[vertex, RANKED_AT] = sources.epoch
 
 
-@kernel
+@tight
 def is_word(usage: Ints, described: int, column: int) -> bool:
     """Whether a column is a number that under a quarter of the vertices hold, as a word's count is."""
     return not usage[_u(column), IS_CATEGORY] and 4 * usage[_u(column), HOLDERS] < described
