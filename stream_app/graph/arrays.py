@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 from stream_app.graph.kernel_cache import KernelCache
@@ -15,13 +16,22 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_NARROW = numba.int8, numba.int16, numba.int32
 _Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+class _Kernel(CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """numba would compile a callee again for each constant that it is given, and for each width of integer."""
+        plain = (numba.types.unliteral(kind) for kind in args)  # type: ignore[no-untyped-call]
+        widened = tuple(numba.int64 if kind in _NARROW else kind for kind in plain)
+        return super().get_call_template(widened, kws)  # type: ignore[no-untyped-call]
 
 
 def kernel(function: _Function, **options: bool) -> _Function:
     """Compile a loop on first use and keep it on disk. It releases the GIL, and divides by zero as numpy does."""
-    usual = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
-    compiled: Any = numba.njit(**usual | options)(function)
+    usual = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
+    compiled: Any = _Kernel(function, targetoptions=usual | options)  # type: ignore[no-untyped-call]
     compiled._cache = KernelCache(compiled)
     return cast(_Function, compiled)
 
@@ -32,8 +42,8 @@ def tight(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """A tight kernel that is a step of another's inner loop, and is compiled into it."""
-    return kernel(function, _nrt=False, forceinline=True)
+    """A tight kernel that is a step of another's inner loop, and is compiled into it. Python cannot call it."""
+    return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 def grown(array: _Array, rows: int, fill: float = 0) -> _Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.graph.adjacency import DEGREE
-from stream_app.graph.arrays import Ints, kernel, tight
+from stream_app.graph.arrays import Ints, inlined, kernel
 from stream_app.graph.features import HOLDERS
 from stream_app.graph.quantiles import SKETCH
 from stream_app.learners.auto.features.view import FAR, HELD, NEAR, OWN, RANK, TABLE, Singles, Sources, View, is_word
@@ -15,6 +15,7 @@ FIRST_LABEL_KEY = 4  # the keys before it are a constant, the degree, and the la
 FIRST_COLUMN_KEY = FIRST_LABEL_KEY + 2 * LABELS_SEEN
 KEYS_OF_A_COLUMN = 6  # for each ring: HELD and RANK
 _FEWEST_HOLDERS = 3  # of a column that is worth weights; so an id has none
+_u = np.uint64
 
 
 class Inputs(NamedTuple):
@@ -29,37 +30,44 @@ def inputs_of(sources: Sources, view: View, vertex: int, hidden: int, K) -> Inpu
     room = FIRST_COLUMN_KEY + KEYS_OF_A_COLUMN * view.size
     keys, values = np.empty(room, np.int32), np.zeros(room, np.float32)
     size = _surroundings(sources, view, vertex, hidden, keys, values, K)
-    lengths, quantities = np.full(2, 1e-9), 0
-    for place in range(view.size):
-        column = view.columns[place]
-        if is_word(sources.usage, sources.described, column):
-            for ring in range(2):
-                lengths[ring] += view.means[place, ring, HELD] ** 2
+    return Inputs(_columns(sources, view, keys, values, size, K), keys, values)
+
+
+@inlined
+def _columns(sources: Sources, view: View, keys: Ints, values: Singles, size: int, K) -> int:
+    """Write the inputs that come from features after the first `size`, and return how many there then are."""
+    usage, described, means = sources.usage, sources.described, view.means
+    own, near, quantities = 1e-9, 1e-9, 0
+    for place in range(_u(view.size)):
+        column = _u(view.columns[place])
+        if is_word(usage, described, column):
+            own, near = own + means[place, OWN, HELD] ** 2, near + means[place, NEAR, HELD] ** 2
         else:
             quantities += sources.sketch_of[column, SKETCH] > 0
-    breadth = K[2] / np.sqrt(max(1.0, quantities / 8))
-    lengths[OWN], lengths[NEAR] = K[3] / np.sqrt(lengths[OWN]), K[4] / np.sqrt(lengths[NEAR])
-    for place in range(view.size):
+    breadth, fewest = K[2] / np.sqrt(max(1.0, quantities / 8)), min(_FEWEST_HOLDERS, 1 + described // 16)
+    own, near = K[3] / np.sqrt(own), K[4] / np.sqrt(near)
+    for place in range(_u(view.size)):
         column = view.columns[place]
-        holders, word = sources.usage[column, HOLDERS], is_word(sources.usage, sources.described, column)
-        if holders < min(_FEWEST_HOLDERS, 1 + sources.described // 16):
+        holders, word = usage[_u(column), HOLDERS], is_word(usage, described, column)
+        if holders < fewest or (word and means[place, OWN, HELD] + means[place, NEAR, HELD] == 0):
             continue
         for ring in range(2 if word else 3):
-            held, rank = view.means[place, ring, HELD], view.means[place, ring, RANK]
+            held, rank = np.float64(means[place, ring, HELD]), np.float64(means[place, ring, RANK])
             if word:
-                held, rank = held * lengths[ring], rank * lengths[ring]
+                held, rank = held * (near if ring else own), rank * (near if ring else own)
             else:
-                held = (held - view.seen[ring] * (column < TABLE and 2 * holders > sources.described)) * (holders < sources.described)
+                usual = view.seen[ring] * (column < TABLE and 2 * holders > described)
+                held = (held - usual) * (holders < described)
                 rank *= breadth * (1 if ring == OWN else K[5] if ring == NEAR else K[6])
             key = FIRST_COLUMN_KEY + KEYS_OF_A_COLUMN * column + 2 * ring
-            keys[size], values[size] = key + HELD, held
+            keys[_u(size)], values[_u(size)] = key + HELD, held
             size += abs(held) > 1e-5
-            keys[size], values[size] = key + RANK, rank
+            keys[_u(size)], values[_u(size)] = key + RANK, rank
             size += rank != 0
-    return Inputs(size, keys, values)
+    return size
 
 
-@tight
+@inlined
 def _surroundings(sources: Sources, view: View, vertex: int, hidden: int, keys: Ints, values: Singles, K) -> int:
     """Write the inputs that come from edges and labels, and return their number."""
     values[0], values[1] = 1, K[7] * np.log((sources.edge_rows[vertex, DEGREE] + 1) / 8)

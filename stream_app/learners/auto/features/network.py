@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, kernel, tight
+from stream_app.graph.arrays import Floats, Ints, inlined, kernel, tight
 from stream_app.graph.draws import scrambled
 from stream_app.learners.auto.features.inputs import FIRST_COLUMN_KEY, Inputs, inputs_of
 from stream_app.learners.auto.features.view import RANK, Singles, Sources, view_of
@@ -47,15 +47,15 @@ def kept_from(vertex: int) -> int:
     return scrambled(vertex) % MEMBERS
 
 
-@kernel
-def forward(weights: Weights, inputs: Inputs) -> tuple[Singles, Floats]:
-    """The hidden units, and each member's log odds for each class, beyond the classes' shares."""
-    hidden, odds = np.zeros(WIDTH, np.float32), np.zeros((MEMBERS, len(weights.outer)))
+@tight
+def forward(weights: Weights, inputs: Inputs, hidden: Singles, odds: Floats) -> None:
+    """Write the hidden units, and each member's log odds for each class beyond its share, over zeros."""
+    inner, width = weights.inner, _u(len(hidden))  # over a constant width, the loops would be unrolled, not vectorised
     for k in range(inputs.size):
         row, value = _u(weights.row_of[_u(inputs.keys[k])]), inputs.values[k]
-        for unit in range(WIDTH):
-            hidden[unit] += value * weights.inner[row, unit]
-    for unit in range(WIDTH):
+        for unit in range(width):
+            hidden[unit] += value * inner[row, unit]
+    for unit in range(width):
         hidden[unit] = max(hidden[unit], _f(_LEAK) * hidden[unit])
     for member in range(MEMBERS):
         hidden[member * UNITS] = 1  # the output's bias
@@ -65,13 +65,13 @@ def forward(weights: Weights, inputs: Inputs) -> tuple[Singles, Floats]:
             for unit in range(UNITS):
                 total += hidden[_u(member * UNITS + unit)] * weights.outer[_u(label), _u(member * UNITS + unit)]
             odds[member, label] = min(max(total, -30), 30)
-    return hidden, odds
 
 
 @kernel
 def fill(table: Floats, weights: Weights, inputs: Inputs, member: int) -> None:
     """Write one member's log odds in the first column, or for -1 the mean of all."""
-    _, odds = forward(weights, inputs)
+    odds = np.zeros((MEMBERS, len(weights.outer)))
+    forward(weights, inputs, np.zeros(WIDTH, np.float32), odds)
     for label in range(len(weights.outer)):
         for each in range(MEMBERS):
             table[label, 0] += odds[each, label] * (1 / MEMBERS if member < 0 else each == member)
@@ -88,17 +88,18 @@ def odds_at(weights: Weights, sources: Sources, vertex: int, neighbours: int, me
 @kernel
 def study(weights: Weights, sources: Sources, vertex: int, label: int, resting: int, seed: int, K) -> None:
     """Train on a vertex and a random sample of its neighbours."""
-    train(weights, inputs_of(sources, view_of(sources, vertex, int(K[18]), seed), vertex, vertex, K), label, resting, K)
+    inputs = inputs_of(sources, view_of(sources, vertex, int(K[18]), seed), vertex, vertex, K)
+    _train(weights, inputs, label, resting, np.zeros((3, WIDTH), np.float32), np.zeros((MEMBERS, len(weights.outer))), K)
 
 
-@kernel
-def train(weights: Weights, inputs: Inputs, label: int, resting: int, K) -> None:
+@inlined
+def _train(weights: Weights, inputs: Inputs, label: int, resting: int, work: Singles, errors: Floats, K) -> None:
     """One step of AdaGrad, with a rate for each row, for all members but one."""
+    hidden, blame, change, inner, outer, width = work[0], work[1], work[2], weights.inner, weights.outer, _u(work.shape[1])
     _give_rows(weights, inputs, K)
-    hidden, errors = forward(weights, inputs)
+    forward(weights, inputs, hidden, errors)
     _to_errors(errors, weights.mix, label, resting)
-    blame, change = np.zeros(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
-    for other in range(len(weights.outer)):
+    for other in range(_u(len(outer))):
         effort = 0.0
         for member in range(MEMBERS):
             effort += errors[member, other] ** 2
@@ -107,12 +108,12 @@ def train(weights: Weights, inputs: Inputs, label: int, resting: int, K) -> None
         if effort > 1e-6:
             weights.outer_effort[other] = weights.outer_effort[other] * (1 - K[9]) + effort
             rate = _f(K[10] / np.sqrt(weights.outer_effort[other] + K[20]))
-            for unit in range(WIDTH):
-                blame[unit] += change[unit] * weights.outer[_u(other), unit]
-                weights.outer[_u(other), unit] += rate * change[unit] * hidden[unit]
+            for unit in range(width):
+                blame[unit] += change[unit] * outer[other, unit]
+                outer[other, unit] += rate * change[unit] * hidden[unit]
     effort = 0.0
-    for unit in range(WIDTH):
-        blame[unit] *= _f(1 if hidden[unit] > 0 else _LEAK) * _f(unit % UNITS > 0)
+    for unit in range(width):
+        blame[unit] *= _f(1 if hidden[unit] > 0 else _LEAK) * _f(unit % _u(UNITS) > 0)
         effort += blame[unit] * blame[unit]
     for k in range(inputs.size):
         row, value = _u(weights.row_of[_u(inputs.keys[k])]), inputs.values[k]
@@ -120,11 +121,11 @@ def train(weights: Weights, inputs: Inputs, label: int, resting: int, K) -> None
             weights.inner_effort[row] = weights.inner_effort[row] * (1 - K[9]) + effort * value * value
             rate = _f(K[11]) / np.sqrt(weights.inner_effort[row] + _f(K[12]))
             pull, kept = rate * value, _f(1) - rate * _f(K[13])
-            for unit in range(WIDTH):
-                weights.inner[row, unit] = weights.inner[row, unit] * kept + pull * blame[unit]
+            for unit in range(width):
+                inner[row, unit] = inner[row, unit] * kept + pull * blame[unit]
 
 
-@tight
+@inlined
 def _to_errors(odds: Floats, mix: Floats, label: int, resting: int) -> None:
     """Turn log odds into the true class's indicator less each probability, given the classes' recent shares."""
     for other in range(len(mix)):
@@ -138,7 +139,7 @@ def _to_errors(odds: Floats, mix: Floats, label: int, resting: int) -> None:
             odds[member, other] = ((other == label) - odds[member, other] / total) * (member != resting)
 
 
-@tight
+@inlined
 def _give_rows(weights: Weights, inputs: Inputs, K) -> None:
     """Give a row to each input that lacks one, while they last. The rows that most examples share start at random."""
     for k in range(inputs.size):

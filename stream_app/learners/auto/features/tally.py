@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, grown, kernel, tight
+from stream_app.graph.arrays import Floats, Ints, grown, inlined, kernel, tight
 from stream_app.graph.features import HOLDERS, IS_CATEGORY
 from stream_app.learners.auto.features.view import FAR, HELD, NEAR, OWN, Sources, View, is_word
 
@@ -46,9 +46,16 @@ def fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, tot
     A column's lift is the class's share among its holders, over the class's share of all. A vertex's own columns
     multiply their lifts, as if n of them were √n independent ones. A ring gives the logarithm of its words' mean lift.
     """
-    classes = len(totals)
-    priors, numbers, weights = _priors(totals, own, held), np.zeros(2), np.zeros(3)
-    products, lifts = np.ones((2, classes)), np.zeros((3, classes))
+    classes, work = len(totals), np.zeros((9, max(3, len(totals))))
+    _priors(totals, own, held, work[:2])
+    _fill(table, at, sources, view, counts, own, classes, work, K)
+
+
+@inlined
+def _fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, own: int, classes: int, work: Floats, K) -> None:
+    priors, products, lifts, numbers, weights = work[:2], work[2:4], work[4:7], work[7], work[8]
+    for label in range(classes):
+        products[0, label] = products[1, label] = 1
     for place in range(view.size):
         column, mine = view.columns[place], view.means[place, OWN, HELD] > 0
         word = is_word(sources.usage, sources.described, column)
@@ -82,10 +89,9 @@ def fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, tot
             table[label, at + 1 + ring] = 3 * np.log((lifts[ring, label] + K[1]) / (weights[ring] + K[1]))
 
 
-@kernel
-def _priors(totals: Ints, own: int, held: int) -> Floats:
-    """One over each class's share of the vertices, and of the entries."""
-    priors = np.zeros((2, len(totals)))
+@inlined
+def _priors(totals: Ints, own: int, held: int, priors: Floats) -> None:
+    """Write one over each class's share of the vertices, and of the entries."""
     for kind in range(2):
         total, mine = 0.0, held if kind == ENTRIES else min(1, held)
         for label in range(len(totals)):
@@ -93,4 +99,3 @@ def _priors(totals: Ints, own: int, held: int) -> Floats:
             total += priors[kind, label]
         for label in range(len(totals)):
             priors[kind, label] = max(total, 1) / max(priors[kind, label], 1)
-    return priors

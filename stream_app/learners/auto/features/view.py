@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.graph import adjacency, features
-from stream_app.graph.arrays import Floats, Ints, kernel, tight
+from stream_app.graph.arrays import Floats, Ints, inlined, kernel
 from stream_app.graph.draws import scrambled
 from stream_app.graph.features import COUNT, HOLDERS, IS_CATEGORY, RANKED_AT
 from stream_app.graph.labelled import LabelledGraph
@@ -77,22 +77,29 @@ def view_of(sources: Sources, vertex: int, most: int, seed: int) -> View:
     while slots < 2 * (room - direct):
         slots *= 2
     columns, means, seen = np.empty(room, np.int32), np.zeros((room, 3, 2), np.float32), np.zeros(3)
-    places, size = np.zeros(slots, np.int32), direct  # a hash table of the places of the later columns
-    for column in range(direct):
-        columns[column] = column
+    view = View(direct, columns, means, vertices, shares, seen)
+    return View(_read(sources, view, np.zeros(slots, np.int32)), columns, means, vertices, shares, seen)
+
+
+@inlined
+def _read(sources: Sources, view: View, places: Ints) -> int:
+    """Sum the sample's entries, and return how many columns the view then has. `places` hashes the later columns."""
+    size, vertices, shares = view.size, view.vertices, view.shares
+    for column in range(size):
+        view.columns[column] = column
     for ring in range(3):
         total = 0.0
-        for k in range(most + 1):
+        for k in range(vertices.shape[1]):
             if vertices[ring, k] >= 0 and sources.rows[vertices[ring, k], COUNT]:
                 total += shares[ring, k]
-        seen[ring] = total > 0
-        for k in range(most + 1 if total > 0 else 0):
+        view.seen[ring] = total > 0
+        for k in range(vertices.shape[1] if total > 0 else 0):
             if vertices[ring, k] >= 0:
-                size = _add(sources, vertices[ring, k], shares[ring, k] / total, ring, columns, means, places, size)
-    return View(size, columns, means, vertices, shares, seen)
+                size = _add(sources, vertices[ring, k], shares[ring, k] / total, ring, view.columns, view.means, places, size)
+    return size
 
 
-@tight
+@inlined
 def _sample(sources: Sources, vertex: int, most: int, seed: int, vertices: Ints, shares: Floats) -> int:
     """Choose evenly spaced neighbours, and a random step on from some. Return how many entries they all hold."""
     start, degree = sources.edge_rows[vertex, adjacency.START], sources.edge_rows[vertex, adjacency.DEGREE]
@@ -127,7 +134,7 @@ def _sample(sources: Sources, vertex: int, most: int, seed: int, vertices: Ints,
     return entries
 
 
-@tight
+@inlined
 def _add(
     sources: Sources, vertex: int, share: float, ring: int, columns: Ints, means: Singles, places: Ints, size: int
 ) -> int:
@@ -148,7 +155,7 @@ def _add(
     return size
 
 
-@tight
+@inlined
 def refresh(sources: Sources, vertex: int) -> None:
     """Work out the ranks of a vertex's quantities, unless they are as of the present epoch."""
     if sources.rows[vertex, RANKED_AT] != sources.epoch:
@@ -159,7 +166,7 @@ def refresh(sources: Sources, vertex: int) -> None:
         sources.rows[vertex, RANKED_AT] = sources.epoch
 
 
-@tight
+@inlined
 def is_word(usage: Ints, described: int, column: int) -> bool:
     """Whether a column is a number that under a quarter of the vertices hold, as a word's count is."""
     return not usage[_u(column), IS_CATEGORY] and 4 * usage[_u(column), HOLDERS] < described
