@@ -19,7 +19,6 @@ from stream_app.learners.auto.released import ReleasedAuto
 from stream_app.learners.base import Account, Guess, Guesses, Learner, Run
 from stream_app.stored import require
 
-K = np.array([1000,100,.5,.6,6000,.05,.002,2.,6.])
 _FIRMNESS = 6.0  # the curvature of the first weights
 _CATCHING_UP = 1000  # examples studied at most, of the labels that a graph holds before the learner is made
 _NO_TABLE = np.zeros((0, 0))
@@ -34,7 +33,7 @@ class Auto(Learner):
     def __init__(self, graph: LabelledGraph) -> None:
         super().__init__(graph)
         self._weights: Floats = opinion.FIRST_WEIGHTS[None].copy()
-        self._curvature: Floats = np.eye(FEATURES)[None] * K[8]
+        self._curvature: Floats = np.eye(FEATURES)[None] * _FIRMNESS
         self._bands, self._affinity = Bands(graph), Affinity()
         self._lessons, self._guard = lessons.Lessons(np.flatnonzero(graph.labels >= 0)), np.zeros(3, np.int64)
         self._features: FeatureEvidence | None = None
@@ -166,9 +165,9 @@ class Auto(Learner):
 
     def _take_up_features(self) -> None:
         self._features, more = FeatureEvidence(self.graph), FeatureEvidence.FIRST_WEIGHTS
-        curvature = np.array([np.eye(FEATURES + len(more)) * K[8]] * 2)
+        curvature = np.array([np.eye(FEATURES + len(more)) * _FIRMNESS] * 2)
         curvature[LINKED, :FEATURES, :FEATURES] = self._curvature[LINKED]
-        self._weights = np.array([np.r_[self._weights[LINKED] * FeatureEvidence.K[21], more], np.r_[np.eye(FEATURES)[COMMONNESS], more]])
+        self._weights = np.array([np.r_[self._weights[LINKED], more], np.r_[np.eye(FEATURES)[COMMONNESS], more]])
         self._curvature, self._room = curvature, None
 
     def _arrays(self, more_labels: int = 0) -> tuple[Ground, Mind, Described | None]:
@@ -179,7 +178,7 @@ class Auto(Learner):
             self._bands.grow()
             self._affinity.grow(room[1])
             learned = self._weights, self._curvature, self._bands.of_vertex, self._bands.counts, self._affinity.near
-            self._mind, self._room = Mind(*learned, self._guard, known.roster, known.counts, known.order, K), room
+            self._mind, self._room = Mind(*learned, self._guard, known.roster, known.counts, known.order), room
         return graph.ground(), self._mind, self._features and self._features.arrays()
 
     def _opinion(self, vertex: int) -> tuple[Floats, int]:

@@ -59,8 +59,8 @@ def study(mind: Mind, table: Floats, nearest: int, label: int) -> None:
     if len(table) == 0:
         return
     row, chance, blend = softmax.row_of(table, label), softmax.chance_of(table, label), LINKED if nearest >= 0 else ALONE
-    trust = chance / (chance + mind.K[5] * np.exp(table[row, COMMONNESS]))
-    softmax.step(mind.weights[blend], mind.curvature[blend], table, row, trust, mind.K[6], mind.K[7])
+    trust = chance / (chance + _NOISE * np.exp(table[row, COMMONNESS]))
+    softmax.step(mind.weights[blend], mind.curvature[blend], table, row, trust)
     mind.counts[EXAMPLES] += 1
     affinity.learn(mind.near, table, WALKS, label, mind.counts[EXAMPLES])
 

@@ -51,7 +51,6 @@ class Mind(NamedTuple):
     roster: Ints
     counts: Ints
     order: Floats
-    K: Floats
 
 
 @kernel
@@ -69,9 +68,8 @@ def consider(ground: Ground, mind: Mind, features: Described | None, vertex: int
         described, listed = features.sources.rows[vertex, COUNT] > 0 and total(sizes) > 0, len(features.totals)
     if nearest < 0 and not described:
         return np.zeros((0, 0)), nearest
-    K = mind.K
     weights = mind.weights[LINKED if nearest >= 0 else ALONE]
-    walk = walk_from(ground.rows, ground.targets, ground.weights, labels, vertex, hidden, Reach(int(K[0]), int(K[1]), K[2], K[3], int(K[4])))
+    walk = walk_from(ground.rows, ground.targets, ground.weights, labels, vertex, hidden, REACH)
     table, met = table_for(walk, sizes, nearest, labels[nearest], listed, len(weights))
     degree = walk.reached[LINKS, 0]
     shares = commonness.fill(table, COMMONNESS, sizes, mind.band_counts, degree, hidden_label, mind.bands[hidden])

@@ -62,7 +62,7 @@ def row_of(evidence: Floats, label: int) -> int:
 
 
 @kernel
-def step(weights: Floats, curvature: Floats, evidence: Floats, true: int, trust: float, _FORGETTING, FIRST_CURVATURE) -> None:
+def step(weights: Floats, curvature: Floats, evidence: Floats, true: int, trust: float) -> None:
     """A Newton step towards a row, which is believed so far. It is damped where it would be a long one.
 
     Only the lower triangle of the curvature is kept.

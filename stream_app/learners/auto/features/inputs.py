@@ -15,6 +15,7 @@ FIRST_LABEL_KEY = 4  # the keys before it are a constant, the degree, and the la
 FIRST_COLUMN_KEY = FIRST_LABEL_KEY + 2 * LABELS_SEEN
 KEYS_OF_A_COLUMN = 6  # for each ring: HELD and RANK
 _FEWEST_HOLDERS = 3  # of a column that is worth weights; so an id has none
+_LOUDER = 2  # a mean over a ring varies less than one vertex does
 _u = np.uint64
 
 
@@ -25,16 +26,16 @@ class Inputs(NamedTuple):
 
 
 @kernel
-def inputs_of(sources: Sources, view: View, vertex: int, hidden: int, K) -> Inputs:
+def inputs_of(sources: Sources, view: View, vertex: int, hidden: int) -> Inputs:
     """The inputs that are not zero. Quantities are scaled by their number, and each ring's words to a fixed length."""
     room = FIRST_COLUMN_KEY + KEYS_OF_A_COLUMN * view.size
     keys, values = np.empty(room, np.int32), np.zeros(room, np.float32)
-    size = _surroundings(sources, view, vertex, hidden, keys, values, K)
-    return Inputs(_columns(sources, view, keys, values, size, K), keys, values)
+    size = _surroundings(sources, view, vertex, hidden, keys, values)
+    return Inputs(_columns(sources, view, keys, values, size), keys, values)
 
 
 @inlined
-def _columns(sources: Sources, view: View, keys: Ints, values: Singles, size: int, K) -> int:
+def _columns(sources: Sources, view: View, keys: Ints, values: Singles, size: int) -> int:
     """Write the inputs that come from features after the first `size`, and return how many there then are."""
     usage, described, means = sources.usage, sources.described, view.means
     own, near, quantities = 1e-9, 1e-9, 0
@@ -44,8 +45,8 @@ def _columns(sources: Sources, view: View, keys: Ints, values: Singles, size: in
             own, near = own + means[place, OWN, HELD] ** 2, near + means[place, NEAR, HELD] ** 2
         else:
             quantities += sources.sketch_of[column, SKETCH] > 0
-    breadth, fewest = K[2] / np.sqrt(max(1.0, quantities / 8)), min(_FEWEST_HOLDERS, 1 + described // 16)
-    own, near = K[3] / np.sqrt(own), K[4] / np.sqrt(near)
+    breadth, fewest = 1 / np.sqrt(max(1.0, quantities / 8)), min(_FEWEST_HOLDERS, 1 + described // 16)
+    own, near = 1 / np.sqrt(own), 1 / np.sqrt(near)
     for place in range(_u(view.size)):
         column = view.columns[place]
         holders, word = usage[_u(column), HOLDERS], is_word(usage, described, column)
@@ -58,7 +59,7 @@ def _columns(sources: Sources, view: View, keys: Ints, values: Singles, size: in
             else:
                 usual = view.seen[ring] * (column < TABLE and 2 * holders > described)
                 held = (held - usual) * (holders < described)
-                rank *= breadth * (1 if ring == OWN else K[5] if ring == NEAR else K[6])
+                rank *= breadth * (_LOUDER if ring == NEAR else 1)
             key = FIRST_COLUMN_KEY + KEYS_OF_A_COLUMN * column + 2 * ring
             keys[_u(size)], values[_u(size)] = key + HELD, held
             size += abs(held) > 1e-5
@@ -68,15 +69,15 @@ def _columns(sources: Sources, view: View, keys: Ints, values: Singles, size: in
 
 
 @inlined
-def _surroundings(sources: Sources, view: View, vertex: int, hidden: int, keys: Ints, values: Singles, K) -> int:
+def _surroundings(sources: Sources, view: View, vertex: int, hidden: int, keys: Ints, values: Singles) -> int:
     """Write the inputs that come from edges and labels, and return their number."""
-    values[0], values[1] = 1, K[7] * np.log((sources.edge_rows[vertex, DEGREE] + 1) / 8)
+    values[0], values[1] = 1, np.log((sources.edge_rows[vertex, DEGREE] + 1) / 8) / 2
     for ring in range(NEAR, FAR + 1):
         for k in range(view.vertices.shape[1]):
             other = view.vertices[ring, k]
             if other >= 0 and other != hidden and 0 <= sources.labels[other] < LABELS_SEEN:
                 values[1 + ring] += view.shares[ring, k]
-                values[FIRST_LABEL_KEY + 2 * sources.labels[other] + ring - NEAR] += view.shares[ring, k] * K[8]
+                values[FIRST_LABEL_KEY + 2 * sources.labels[other] + ring - NEAR] += view.shares[ring, k] * _LOUDER
     size = 0
     for key in range(FIRST_COLUMN_KEY):
         keys[size], values[size] = key, values[key]

@@ -20,6 +20,11 @@ MEMBERS, UNITS = 4, 16
 WIDTH = MEMBERS * UNITS
 MOST_ROWS = 2**16
 ROWS, STEPS = range(2)
+JUDGED_ON, _TRAINED_ON = 32, 12  # neighbours
+FIRST_SIZE, _FIRST_SIZE_OF_A_WORD = 0.3, 0.05  # of a weight, at most
+_OUTER_RATE, _INNER_RATE = 0.1, 0.3
+_EFFORT_KEPT = 0.999  # at each step, so that the rates never fall to nothing
+_DECAY = 0.001  # of the inner weights
 _LEAK = 0.1
 
 _u, _f = np.uint64, np.float32
@@ -78,25 +83,25 @@ def fill(table: Floats, weights: Weights, inputs: Inputs, member: int) -> None:
 
 
 @kernel
-def odds_at(weights: Weights, sources: Sources, vertex: int, neighbours: int, member: int, K) -> Floats:
+def odds_at(weights: Weights, sources: Sources, vertex: int, neighbours: int, member: int) -> Floats:
     """What `fill` gives for a vertex and so many of its neighbours, as a column."""
     table, view = np.zeros((len(weights.outer), 1)), view_of(sources, vertex, neighbours, vertex)
-    fill(table, weights, inputs_of(sources, view, vertex, vertex, K), member)
+    fill(table, weights, inputs_of(sources, view, vertex, vertex), member)
     return table
 
 
 @kernel
-def study(weights: Weights, sources: Sources, vertex: int, label: int, resting: int, seed: int, K) -> None:
+def study(weights: Weights, sources: Sources, vertex: int, label: int, resting: int, seed: int) -> None:
     """Train on a vertex and a random sample of its neighbours."""
-    inputs = inputs_of(sources, view_of(sources, vertex, int(K[18]), seed), vertex, vertex, K)
-    _train(weights, inputs, label, resting, np.zeros((3, WIDTH), np.float32), np.zeros((MEMBERS, len(weights.outer))), K)
+    inputs = inputs_of(sources, view_of(sources, vertex, _TRAINED_ON, seed), vertex, vertex)
+    _train(weights, inputs, label, resting, np.zeros((3, WIDTH), np.float32), np.zeros((MEMBERS, len(weights.outer))))
 
 
 @inlined
-def _train(weights: Weights, inputs: Inputs, label: int, resting: int, work: Singles, errors: Floats, K) -> None:
+def _train(weights: Weights, inputs: Inputs, label: int, resting: int, work: Singles, errors: Floats) -> None:
     """One step of AdaGrad, with a rate for each row, for all members but one."""
     hidden, blame, change, inner, outer, width = work[0], work[1], work[2], weights.inner, weights.outer, _u(work.shape[1])
-    _give_rows(weights, inputs, K)
+    _give_rows(weights, inputs)
     forward(weights, inputs, hidden, errors)
     _to_errors(errors, weights.mix, label, resting)
     for other in range(_u(len(outer))):
@@ -106,8 +111,8 @@ def _train(weights: Weights, inputs: Inputs, label: int, resting: int, work: Sin
             for unit in range(UNITS):
                 change[_u(member * UNITS + unit)] = errors[member, other]
         if effort > 1e-6:
-            weights.outer_effort[other] = weights.outer_effort[other] * (1 - K[9]) + effort
-            rate = _f(K[10] / np.sqrt(weights.outer_effort[other] + K[20]))
+            weights.outer_effort[other] = weights.outer_effort[other] * _EFFORT_KEPT + effort
+            rate = _f(_OUTER_RATE / np.sqrt(weights.outer_effort[other] + 1))
             for unit in range(width):
                 blame[unit] += change[unit] * outer[other, unit]
                 outer[other, unit] += rate * change[unit] * hidden[unit]
@@ -118,9 +123,9 @@ def _train(weights: Weights, inputs: Inputs, label: int, resting: int, work: Sin
     for k in range(inputs.size):
         row, value = _u(weights.row_of[_u(inputs.keys[k])]), inputs.values[k]
         if row:
-            weights.inner_effort[row] = weights.inner_effort[row] * (1 - K[9]) + effort * value * value
-            rate = _f(K[11]) / np.sqrt(weights.inner_effort[row] + _f(K[12]))
-            pull, kept = rate * value, _f(1) - rate * _f(K[13])
+            weights.inner_effort[row] = weights.inner_effort[row] * _EFFORT_KEPT + effort * value * value
+            rate = _f(_INNER_RATE) / np.sqrt(weights.inner_effort[row] + _f(1))
+            pull, kept = rate * value, _f(1) - rate * _f(_DECAY)
             for unit in range(width):
                 inner[row, unit] = inner[row, unit] * kept + pull * blame[unit]
 
@@ -140,22 +145,22 @@ def _to_errors(odds: Floats, mix: Floats, label: int, resting: int) -> None:
 
 
 @inlined
-def _give_rows(weights: Weights, inputs: Inputs, K) -> None:
+def _give_rows(weights: Weights, inputs: Inputs) -> None:
     """Give a row to each input that lacks one, while they last. The rows that most examples share start at random."""
     for k in range(inputs.size):
         key = np.int64(inputs.keys[k])
         if weights.row_of[key] == 0 and weights.counters[ROWS] < MOST_ROWS:
             weights.row_of[key] = weights.counters[ROWS]
             weights.counters[ROWS] += 1
-            begin(weights, key, K)
+            begin(weights, key)
 
 
 @tight
-def begin(weights: Weights, key: int, K) -> None:
+def begin(weights: Weights, key: int) -> None:
     """Set an input's row, if it has one, to its first weights."""
     row = weights.row_of[key]
     if row:
-        scatter(weights.inner[row], key, K[14] if key < FIRST_COLUMN_KEY or key % 2 == RANK else K[15])
+        scatter(weights.inner[row], key, FIRST_SIZE if key < FIRST_COLUMN_KEY or key % 2 == RANK else _FIRST_SIZE_OF_A_WORD)
         weights.inner_effort[row] = 0
 
 

@@ -40,7 +40,7 @@ def count(counts: Ints, totals: Ints, columns: Ints, label: int, change: int) ->
 
 
 @kernel
-def fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, totals: Ints, own: int, held: int, K) -> None:
+def fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, totals: Ints, own: int, held: int) -> None:
     """Write each class's evidence, leaving out the vertex's `own` label, if it has one, and the entries it `held`.
 
     A column's lift is the class's share among its holders, over the class's share of all. A vertex's own columns
@@ -48,11 +48,11 @@ def fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, tot
     """
     classes, work = len(totals), np.zeros((9, max(3, len(totals))))
     _priors(totals, own, held, work[:2])
-    _fill(table, at, sources, view, counts, own, classes, work, K)
+    _fill(table, at, sources, view, counts, own, classes, work)
 
 
 @inlined
-def _fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, own: int, classes: int, work: Floats, K) -> None:
+def _fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, own: int, classes: int, work: Floats) -> None:
     priors, products, lifts, numbers, weights = work[:2], work[2:4], work[4:7], work[7], work[8]
     for label in range(classes):
         products[0, label] = products[1, label] = 1
@@ -65,7 +65,7 @@ def _fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, ow
         near, far = view.means[place, NEAR, HELD] * word, view.means[place, FAR, HELD] * word
         if not (mine or near or far):
             continue
-        belief, holders = K[0] if kind else CATEGORY_PRIOR, -int(mine_counted)
+        belief, holders = WORD_PRIOR if kind else CATEGORY_PRIOR, -int(mine_counted)
         for label in range(classes):
             holders += counts[column, label]
         numbers[kind] += mine and holders > 0
@@ -86,7 +86,7 @@ def _fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, ow
             table[label, at + kind] += np.log(products[kind, label])
             table[label, at + kind] /= np.sqrt(max(1, numbers[kind]))
         for ring in range(NEAR, FAR + 1):
-            table[label, at + 1 + ring] = 3 * np.log((lifts[ring, label] + K[1]) / (weights[ring] + K[1]))
+            table[label, at + 1 + ring] = 3 * np.log((lifts[ring, label] + 1) / (weights[ring] + 1))
 
 
 @inlined

@@ -13,7 +13,6 @@ from stream_app.learners.auto.features.network import MOST_ROWS, ROWS, STEPS, WI
 from stream_app.learners.auto.features.view import Sources, sources_of
 from stream_app.stored import array, number, require
 
-K = np.array([6, 1, 1, 1, 1, 2, 1, .5, 2, .001, .1, .3, 1, .001, .3, .05, 6, .3, 12, 32, 1., 1, 200])
 LISTED = 256  # classes for which features speak
 
 
@@ -40,7 +39,7 @@ class Network:
     def hints(self, graph: LabelledGraph, label: int) -> Floats:
         """Each vertex's log odds for a class, going by its own features alone."""
         weights = self.weights(len(graph.feature_store().keys), len(graph.classes))
-        return own_odds(weights, sources_of(graph, graph.labels), len(graph.names), label, K)
+        return own_odds(weights, sources_of(graph, graph.labels), len(graph.names), label)
 
     def features_changed(self, graph: LabelledGraph) -> None:
         store = graph.feature_store()
@@ -54,10 +53,10 @@ class Network:
     def class_leaving(self, label: int) -> None:
         weights = self._weights
         if label < len(weights.outer):
-            network.scatter(weights.outer[label], -1 - label, K[17])
+            network.scatter(weights.outer[label], -1 - label, network.FIRST_SIZE)
             weights.outer_effort[label] = weights.mix[label] = 0
             for key in range(2 * (label < LABELS_SEEN)):
-                network.begin(weights, FIRST_LABEL_KEY + 2 * label + key, K)
+                network.begin(weights, FIRST_LABEL_KEY + 2 * label + key)
 
     @staticmethod
     def memory(columns: int, classes: int) -> int:
@@ -88,7 +87,7 @@ class Network:
     def _unlearn(self, columns: Ints) -> None:
         for column in columns.tolist():
             for key in range(_keys(column), min(_keys(column + 1), len(self._weights.row_of))):
-                network.begin(self._weights, key, K)
+                network.begin(self._weights, key)
 
 
 def _keys(columns: int) -> int:
@@ -96,12 +95,12 @@ def _keys(columns: int) -> int:
 
 
 @kernel
-def own_odds(weights: Weights, sources: Sources, vertices: int, label: int, K) -> Floats:
+def own_odds(weights: Weights, sources: Sources, vertices: int, label: int) -> Floats:
     """For each vertex, how far the network favours a class over the mean of all, without reading a neighbour."""
     leads = np.zeros(vertices)
     for vertex in range(vertices if label < len(weights.outer) else 0):
         if sources.rows[vertex, COUNT]:
-            odds = network.odds_at(weights, sources, vertex, np.int64(0), np.int64(-1), K)  # type: ignore[arg-type]
+            odds = network.odds_at(weights, sources, vertex, np.int64(0), np.int64(-1))  # type: ignore[arg-type]
             for other in range(len(odds)):
                 leads[vertex] += (odds[label, 0] - odds[other, 0]) / len(odds)
     return leads
