@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_app.engine.ranking import score
+from stream_app.engine.answers import score
 from stream_app.graph.arrays import Ints, grown
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Learner

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
+from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Guess, Learner
 
@@ -50,3 +53,37 @@ def score(graph: LabelledGraph, learner: Learner, vertex: int, label: int) -> fl
     if not can_answer(graph, learner, vertex):
         return None
     return float(learner.score(vertex, label)) if label >= 0 else 0.0
+
+
+def open_vertices(graph: LabelledGraph) -> Ints:
+    """The unlabelled vertices. Where labels change and every vertex has had one, all of them."""
+    present = graph.present()
+    unlabelled = present[graph.labels[present] < 0]
+    return unlabelled if len(unlabelled) or graph.settings.labelling != "changing" else present
+
+
+def scores(graph: LabelledGraph, learner: Learner, vertices: Ints, label: int) -> Floats:
+    """What `score` gives each of some vertices, with NaN for an abstention."""
+    found, asked = np.full(len(vertices), np.nan), _asked(graph, learner, vertices)
+    labelled = graph.labels[vertices] >= 0
+    found[labelled] = graph.labels[vertices[labelled]] == label
+    found[asked] = learner.score_many(vertices[asked], label) if label >= 0 else 0
+    return found
+
+
+def guesses(graph: LabelledGraph, learner: Learner, vertices: Ints) -> tuple[Ints, Floats]:
+    """The class that a query would give each of some vertices, or -1; and its probability, or NaN."""
+    classes, asked = graph.labels[vertices].astype(np.int64), _asked(graph, learner, vertices)
+    chances = np.where((classes >= 0) & learner.has_confidence, 1.0, np.nan)
+    classes[asked], chances[asked] = learner.predict_many(vertices[asked])
+    return classes, chances
+
+
+def _asked(graph: LabelledGraph, learner: Learner, vertices: Ints) -> Ints:
+    """The places of the vertices about which the learner has something to say."""
+    asked = graph.spine.reach_labels(vertices)
+    for place in np.flatnonzero(~asked).tolist():
+        asked[place] = can_answer(graph, learner, vertices.item(place))
+    for place in np.flatnonzero(graph.labels[vertices] >= 0).tolist():
+        asked[place] = not repeats_label(graph, learner, vertices.item(place))
+    return np.flatnonzero(asked)

@@ -1,33 +1,71 @@
-"""The vertices that score highest for a class."""
+"""The vertices that score highest for a class.
+
+A small graph is scanned in full. On a large one, a few passes over the edges give every vertex some cheap quantities.
+A regression of the scores found so far on those quantities picks the next vertices to score, in a few rounds. Every
+score that is given is exact; what can go wrong is that a vertex is overlooked.
+"""
 
 import heapq
 
 import numpy as np
 
-from stream_app.engine.answers import can_answer
-from stream_app.graph.arrays import Ints
+from stream_app.engine.answers import open_vertices, scores
+from stream_app.graph.arrays import Floats, Ints
+from stream_app.graph.elimination import solve
 from stream_app.graph.labelled import LabelledGraph
+from stream_app.graph.spread import nearness
 from stream_app.learners import Learner
 
-
-def score(graph: LabelledGraph, learner: Learner, vertex: int, label: int) -> float | None:
-    """How strongly a learner takes a vertex to be of a class, from 0 to 1; None where it would abstain."""
-    known = graph.labels.item(vertex)
-    if known >= 0 and not (learner.follows_change and graph.settings.labelling == "changing"):
-        return float(known == label)
-    return learner.score(vertex, label) if can_answer(graph, learner, vertex) else None
-
-
-def open_vertices(graph: LabelledGraph) -> Ints:
-    """The unlabelled vertices. Where labels change and every vertex has had one, all of them."""
-    slots = len(graph.names)
-    present = np.ones(slots, np.bool_) if slots == graph.vertices else np.not_equal(np.array(graph.names, object), None)
-    unlabelled = np.flatnonzero(present & (graph.labels[:slots] < 0))
-    return unlabelled if len(unlabelled) or graph.settings.labelling != "changing" else np.flatnonzero(present)
+FULL_SCAN = 30_000  # open vertices
+_SHARE = 1 / 25  # of a large graph's, that are scored
+_ROUNDS = (0.05, 0.1, 0.15, 0.3, 0.4)  # the share of the scores that each round takes
+_FITTED = 4000  # of the best scores so far, and as many of the others
 
 
 def rank(graph: LabelledGraph, learner: Learner, label: int, k: int) -> list[tuple[int, float]]:
     """The `k` open vertices of highest score, with their scores. Of two equal scores, the earlier id comes first."""
-    scores = ((vertex, score(graph, learner, vertex, label)) for vertex in open_vertices(graph).tolist())
-    scored = ((vertex, value) for vertex, value in scores if value is not None)
-    return heapq.nsmallest(k, scored, key=lambda pair: (-pair[1], graph.names[pair[0]]))
+    vertices = open_vertices(graph)
+    budget = max(FULL_SCAN, 10 * k, int(_SHARE * len(vertices)))
+    if len(vertices) <= budget:
+        return best(graph, vertices, scores(graph, learner, vertices, label), k)
+    return best(graph, vertices, _searched(graph, learner, label, vertices, budget), k)
+
+
+def best(graph: LabelledGraph, vertices: Ints, found: Floats, k: int) -> list[tuple[int, float]]:
+    """The top of some scores, in which NaN is no score."""
+    kept = np.flatnonzero(~np.isnan(found))
+    if len(kept) > k:
+        kept = kept[found[kept] >= np.partition(found[kept], -k)[-k]]
+    pairs = zip(vertices[kept].tolist(), found[kept].tolist(), strict=True)
+    return heapq.nsmallest(k, pairs, key=lambda pair: (-pair[1], graph.names[pair[0]]))
+
+
+def _searched(graph: LabelledGraph, learner: Learner, label: int, vertices: Ints, budget: int) -> Floats:
+    """The scores of the likeliest of some vertices, and NaN for the others."""
+    cheap = nearness(graph, label, vertices, learner.hints(label))
+    found, waiting = np.full(len(vertices), np.nan), np.ones(len(vertices), np.bool_)
+    promise = cheap[:, 0].astype(float)
+    for turn, share in enumerate(_ROUNDS):
+        count, left = int(share * budget), np.flatnonzero(waiting)
+        chosen = left[promise[left] >= np.partition(promise[left], -count)[-count]][:count]
+        if turn == 0:
+            chosen = np.union1d(chosen, left[:: len(left) // count])
+        found[chosen], waiting[chosen] = scores(graph, learner, vertices[chosen], label), False
+        if turn + 1 < len(_ROUNDS):
+            promise = np.einsum("ij,j->i", cheap, _regression(cheap, found).astype(np.float32))
+    return found
+
+
+def _regression(cheap: Floats, found: Floats) -> Floats:
+    """Weights on the cheap quantities that predict the log odds, above all where those are high."""
+    scored = np.flatnonzero(~np.isnan(found))
+    scored = scored[np.argsort(-found[scored], kind="stable")]
+    others = scored[_FITTED:][:: max(1, len(scored) // _FITTED)]
+    rows = np.concatenate([scored[:_FITTED], others])
+    if not len(rows):
+        return np.eye(cheap.shape[1])[0]
+    table, odds = cheap[rows].astype(float), np.log((found[rows] + 1e-12) / (1 - found[rows] + 1e-12))
+    care = np.where(np.arange(len(rows)) < _FITTED, 1.0, 0.05)
+    table -= np.average(table, 0, care)
+    curvature = np.einsum("ij,ik,i->jk", table, table, care) + np.eye(table.shape[1])
+    return solve(curvature, np.einsum("ij,i->j", table, care * (odds - np.average(odds, 0, care))))

@@ -127,6 +127,20 @@ class Replica:
         consumer.seek(partition, offset)
         consumer.resume(partition)
 
+    async def _last_written(self, consumer: AIOKafkaConsumer, partition: TopicPartition) -> float:
+        """The time of a partition's last record, which no graph in its checkpoint is later than; or else now."""
+        first, end = [(await ask([partition]))[partition] for ask in (consumer.beginning_offsets, consumer.end_offsets)]
+        if end == first:
+            return time.time()
+        consumer.seek(partition, end - 1)
+        consumer.resume(partition)
+        try:
+            records = (await consumer.getmany(partition, timeout_ms=2000, max_records=1)).get(partition)
+        except errors.OffsetOutOfRangeError:
+            records = None
+        consumer.pause(partition)
+        return records[0].timestamp / 1000 if records else time.time()
+
     async def _read(self, consumer: AIOKafkaConsumer) -> None:
         try:
             batches = await consumer.getmany(timeout_ms=100, max_records=_RECORDS)

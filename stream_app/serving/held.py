@@ -53,7 +53,7 @@ class Held:
 
     def prepare(self) -> None:
         """Load the compiled loops, so that no look-up waits for them and no fork loads them again."""
-        warm_up(["auto", "spine"])
+        warm_up(["auto", "spine"], asking=True)
         gc.freeze()  # or each full collection would pause to go through the libraries' objects
 
     def vertex(self, graph: str, vertex: str, explain: bool) -> Answer:
@@ -161,7 +161,7 @@ def _may_be_long(engine: Engine, name: str, event: Event) -> bool:
     state = engine.graphs.get(name)
     size = state.graph.vertices + state.graph.edges if state else 0
     if isinstance(event, GraphUpdate):
-        if state and state.held and not event.more:
+        if state and state.pieces.held and not event.more:
             return True
         size += len(event.add_edges) + len(event.add_vertices)
     if isinstance(event, Restore):

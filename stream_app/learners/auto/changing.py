@@ -6,12 +6,18 @@ import numpy as np
 
 from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.labelled import LabelledGraph
-from stream_app.learners.auto import softmax
-from stream_app.learners.auto.changing_evidence import KNOWN_WEIGHTS, NEW_WEIGHTS, company, gather
+from stream_app.learners.auto import reasons, softmax
+from stream_app.learners.auto.changing_evidence import GROUPS, KINDS, KNOWN_WEIGHTS, NEW_WEIGHTS, company, gather
 from stream_app.learners.auto.changing_memory import Memory
 from stream_app.learners.auto.changing_weights import DriftingWeights
+from stream_app.learners.auto.features.weights import Network
 from stream_app.learners.auto.softmax import CHANCE, CLASS, SOURCE
-from stream_app.learners.base import TOP, Guess, Learner
+from stream_app.learners.base import TOP, Account, Guess, Learner
+from stream_app.stored import require
+
+
+_FEATURES_WEIGHT = np.array([0.7])
+_SUSPECTS = 6
 
 
 class _Opinion(NamedTuple):
@@ -27,7 +33,7 @@ class ChangingAuto(Learner):
     weights only where it is a vertex's next label: a first load may come in any order, such as class by class.
     """
 
-    has_confidence = follows_change = True
+    has_confidence = follows_change = reads_features = True
     revision = 2
 
     def __init__(self, graph: LabelledGraph) -> None:
@@ -35,6 +41,9 @@ class ChangingAuto(Learner):
         self._memory = Memory()
         self._blends = DriftingWeights(NEW_WEIGHTS), DriftingWeights(KNOWN_WEIGHTS)
         self._latest_for: tuple[int, int, float | None] | None = None
+        self._network: Network | None = None
+        if graph.features is not None:
+            self._take_up_features()
         self._make_room()
         labelled = np.flatnonzero(graph.labels >= 0)
         self._memory.take_in(labelled, graph.labels[labelled])
@@ -46,9 +55,18 @@ class ChangingAuto(Learner):
         return Guess(top[0][0], source if source >= 0 else None, top)
 
     def score(self, vertex: int, label: int) -> float:
-        evidence = self._opinion(vertex, self.graph.now).evidence
-        row = _row_of(evidence, label)
-        return evidence.item(row, CHANCE) / max(1, -evidence.item(row, CLASS))
+        return softmax.chance_of(self._opinion(vertex, self.graph.now).evidence, label)
+
+    def explain(self, vertex: int, label: int) -> Account:
+        """A vertex's own past counts under time. Another source's weight is what the score would lose without it."""
+        graph, (evidence, others, shares) = self.graph, self._opinion(vertex, self.graph.now)
+        groups = GROUPS | ({} if self._network is None else {"features": [KINDS]})
+        parts = reasons.shares(self._blend(vertex).weights, evidence, label, groups)
+        score, losses = softmax.chance_of(evidence, label), [(vertex, parts["time"] * (graph.labels[vertex] == label))]
+        for place in np.flatnonzero(graph.labels[others] == label)[:_SUSPECTS].tolist():
+            without = self._weighed(vertex, graph.now, np.delete(others, place), np.delete(shares, place, 0))
+            losses.append((others.item(place), score - softmax.chance_of(without, label)))
+        return Account(parts, reasons.weightiest(losses))
 
     def learn(self, vertex: int, label: int, trial: bool) -> None:
         graph, memory = self.graph, self._memory
@@ -59,6 +77,8 @@ class ChangingAuto(Learner):
             self._latest_for = None
         if (trial or memory.follows(vertex, memory.clock(time)[0])) and memory.has_had(label):
             self._blend(vertex).learn(self._opinion(vertex, time).evidence, label)
+        if self._network is not None:
+            self._network.observe(graph, vertex, label)
         memory.add(vertex, label, time, len(graph.classes))
         self._latest_for = None
 
@@ -66,7 +86,19 @@ class ChangingAuto(Learner):
         self._memory.drop_vertex(vertex)
         self._latest_for = None
 
+    def features_changed(self, vertex: int) -> None:
+        if self._network is None:
+            self._take_up_features()
+        else:
+            self._network.features_changed(self.graph)
+
+    def vertex_leaving(self, vertex: int) -> None:
+        if self._network is not None:
+            self._network.vertex_leaving(self.graph, vertex)
+
     def class_leaving(self, label: int) -> None:
+        if self._network is not None:
+            self._network.class_leaving(label)
         self._make_room()
         self._memory.drop_class(label)
         self._latest_for = None
@@ -74,17 +106,38 @@ class ChangingAuto(Learner):
     def state(self) -> dict[str, Any]:
         self._make_room()
         new, known = (blend.state() for blend in self._blends)
-        return {"memory": self._memory.state(self.graph.labels, len(self.graph.classes)), "new": new, "known": known}
+        return {
+            "memory": self._memory.state(self.graph.labels, len(self.graph.classes)),
+            "new": new,
+            "known": known,
+            "features": self._network and self._network.state(*self._shape()),
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         graph = self.graph
         self._memory = Memory.restored(state["memory"], graph.labels, len(graph.classes))
+        if state["features"] is None:
+            self._network, self._blends = None, (DriftingWeights(NEW_WEIGHTS), DriftingWeights(KNOWN_WEIGHTS))
+        else:
+            require(self._network is not None, "auto's features")
+            self._network.restore(state["features"], *self._shape())  # type: ignore[union-attr]
         for blend, name in zip(self._blends, ("new", "known"), strict=True):
             blend.restore(state[name])
 
     @staticmethod
     def memory(vertices: int, edges: int, classes: int) -> int:
         return Memory.BYTES_A_VERTEX * vertices + Memory.BYTES_A_CLASS * classes
+
+    def feature_memory(self) -> int:
+        return 0 if self._network is None else Network.memory(*self._shape())
+
+    def _shape(self) -> tuple[int, int]:
+        return len(self.graph.feature_store().keys), len(self.graph.classes)
+
+    def _take_up_features(self) -> None:
+        self._network = Network()
+        for blend in self._blends:
+            blend.extend(_FEATURES_WEIGHT)
 
     def _blend(self, vertex: int) -> DriftingWeights:
         return self._blends[self._memory.knows(vertex)]
@@ -95,19 +148,17 @@ class ChangingAuto(Learner):
         if self._latest_for != (vertex, graph.version, time):
             self._make_room()
             near = company(edges.rows, edges.targets, edges.weights, graph.labels, memory.held, vertex)
-            features = np.zeros((len(graph.classes), 0))
-            evidence = gather(
-                *memory.arrays, graph.spine.nodes, *near, features, vertex, *memory.clock(time), memory.timed
-            )
-            softmax.weigh(self._blend(vertex).weights, evidence)
-            self._latest, self._latest_for = _Opinion(evidence, *near), (vertex, graph.version, time)
+            self._latest = _Opinion(self._weighed(vertex, time, *near), *near)
+            self._latest_for = vertex, graph.version, time
         return self._latest
+
+    def _weighed(self, vertex: int, time: float | None, others: Ints, shares: Floats) -> Floats:
+        graph, memory = self.graph, self._memory
+        features = np.zeros((len(graph.classes), 0)) if self._network is None else self._network.odds(graph, vertex)
+        when = *memory.clock(time), memory.timed
+        evidence = gather(*memory.arrays, graph.spine.nodes, others, shares, features, vertex, *when)
+        softmax.weigh(self._blend(vertex).weights, evidence)
+        return evidence
 
     def _make_room(self) -> None:
         self._memory.grow(len(self.graph.labels), len(self.graph.classes))
-
-
-def _row_of(evidence: Floats, label: int) -> int:
-    """A class's row, or else the last, which it shares with others."""
-    classes = evidence[:, CLASS].tolist()
-    return classes.index(label) if label in classes else len(classes) - 1

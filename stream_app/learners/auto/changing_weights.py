@@ -1,6 +1,6 @@
 """Softmax weights that drift, tracked by an extended Kalman filter.
 
-Forgetting old labels at a fixed rate, as `softmax.update` does, suits a few weights. Of thirty, most are seldom tested,
+Forgetting old labels at a fixed rate, as `softmax.step` does, suits a few weights. Of thirty, most are seldom tested,
 and would wander. Here each weight is taken to drift a little at each label, and what is known of it lasts accordingly.
 """
 

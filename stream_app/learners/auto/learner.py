@@ -90,10 +90,11 @@ class Auto(Learner):
         parts["graph" if on_spine >= 0 else "features"] += score - sum(parts.values())  # the guard's doing, if any
         suspects = reasons.suspects(graph, vertex, label, on_spine) if on_spine >= 0 else []
         losses = [(other, score - self._score_without(vertex, label, other)) for other in suspects]
-        return Account(parts, sorted([pair for pair in losses if pair[1] > 0], key=lambda pair: -pair[1]))
+        return Account(parts, reasons.weightiest(losses))
 
     def hints(self, label: int) -> list[Floats]:
-        return [] if self._features is None else [self._features.network.hints(self.graph, label)]
+        graph = self.graph
+        return [] if self._features is None else [self._features.network.hints(graph, label, len(graph.classes))]
 
     def learn(self, vertex: int, label: int, trial: bool) -> None:
         table, nearest = self._opinion(vertex) if trial else (_NO_TABLE, -1)

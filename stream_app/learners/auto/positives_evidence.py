@@ -125,10 +125,8 @@ def describe_all(rows: Ints, targets: Ints, weights: Floats, marks: Ints, rate: 
     return table
 
 
-def positives_met(rows: Ints, targets: Ints, weights: Floats, marks: Ints, vertex: int) -> list[tuple[int, float]]:
-    """The positives that the walk from a vertex meets, each with its share of the visits to them, largest first."""
+def positives_met(rows: Ints, targets: Ints, weights: Floats, marks: Ints, vertex: int) -> list[int]:
+    """The positives that the walk from a vertex meets, the most visited first."""
     reached, found = walk(rows, targets, weights, vertex)
     met = (marks[reached] == POSITIVE) & (found[:, _VISITS] > 0)
-    shares = found[met, _VISITS] / found[met, _VISITS].sum()
-    order = np.argsort(-shares, kind="stable")
-    return list(zip(reached[met][order].tolist(), shares[order].tolist(), strict=True))
+    return reached[met][np.argsort(-found[met, _VISITS], kind="stable")].tolist()

@@ -39,6 +39,11 @@ def shares(
     return parts
 
 
+def weightiest(losses: list[tuple[int, float]]) -> list[tuple[int, float]]:
+    """The vertices without which the score would fall, by how far it would."""
+    return sorted([(vertex, float(loss)) for vertex, loss in losses if loss > 0], key=lambda pair: -pair[1])
+
+
 def suspects(graph: LabelledGraph, vertex: int, label: int, on_spine: int) -> list[int]:
     """The labelled vertices that the walks meet most, of a class and of the others, and the nearest on the spine."""
     edges = graph.adjacency

@@ -14,6 +14,7 @@ from stream_app.learners.auto.features.view import Sources, sources_of
 from stream_app.stored import array, number, require
 
 LISTED = 256  # classes for which features speak
+_STEPS_ON_ONE = 2
 
 
 class Network:
@@ -36,10 +37,24 @@ class Network:
                 self.class_leaving(label)
         return self._weights
 
-    def hints(self, graph: LabelledGraph, label: int) -> Floats:
+    def hints(self, graph: LabelledGraph, label: int, classes: int) -> Floats:
         """Each vertex's log odds for a class, going by its own features alone."""
-        weights = self.weights(len(graph.feature_store().keys), len(graph.classes))
+        weights = self.weights(len(graph.feature_store().keys), classes)
         return own_odds(weights, sources_of(graph, graph.labels), len(graph.names), label)
+
+    def odds(self, graph: LabelledGraph, vertex: int) -> Floats:
+        """A column with each class's log odds at a vertex."""
+        odds = np.zeros((len(graph.classes), 1))
+        weights = self.weights(len(graph.feature_store().keys), len(graph.classes))
+        odds[:LISTED] = network.odds_at(weights, sources_of(graph, graph.labels), vertex, network.JUDGED_ON, -1)
+        return odds
+
+    def observe(self, graph: LabelledGraph, vertex: int, label: int) -> None:
+        """Train on a vertex's features as they are now, where labels change and no example can be drawn again."""
+        weights = self.weights(len(graph.feature_store().keys), len(graph.classes))
+        for _ in range(_STEPS_ON_ONE if label < LISTED else 0):
+            weights.counters[STEPS] += 1
+            network.study(weights, sources_of(graph, graph.labels), vertex, label, -1, weights.counters.item(STEPS))
 
     def features_changed(self, graph: LabelledGraph) -> None:
         store = graph.feature_store()
@@ -100,7 +115,7 @@ def own_odds(weights: Weights, sources: Sources, vertices: int, label: int) -> F
     leads = np.zeros(vertices)
     for vertex in range(vertices if label < len(weights.outer) else 0):
         if sources.rows[vertex, COUNT]:
-            odds = network.odds_at(weights, sources, vertex, np.int64(0), np.int64(-1))  # type: ignore[arg-type]
+            odds = network.odds_at(weights, sources, vertex, 0, -1)
             for other in range(len(odds)):
                 leads[vertex] += (odds[label, 0] - odds[other, 0]) / len(odds)
     return leads
