@@ -46,6 +46,10 @@ class Spine:
         """Whether a vertex's component holds a label."""
         return treap.any_marked(self.nodes, vertex)
 
+    def reach_labels(self, vertices: Ints) -> Ints:
+        """The same for each of some vertices."""
+        return _any_marked(self.nodes, vertices.astype(np.int64))
+
     def mark(self, vertex: int, labelled: bool) -> None:
         treap.mark(self.nodes, vertex, int(labelled))
 
@@ -210,3 +214,11 @@ def _repair(nodes: Ints, rows: Ints, targets: Ints, parent: int, child: int) -> 
             parent = nodes[2 * parent, PARENT]
         a, b = _way_out(nodes, rows, targets, parent, above)
     return a < 0 or not _connect(nodes, a, b)
+
+
+@kernel
+def _any_marked(nodes: Ints, vertices: Ints) -> Ints:
+    found = np.zeros(len(vertices), np.bool_)
+    for k, vertex in enumerate(vertices):
+        found[k] = treap.any_marked(nodes, vertex)
+    return found  # type: ignore[return-value]

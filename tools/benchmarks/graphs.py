@@ -9,30 +9,39 @@ from scipy.sparse import csgraph
 
 from benchmarks.measure import DATA
 from stream_app.engine import Engine, warm_up
-from stream_app.events import DEFAULT_GRAPH, Defaults, Event, Label, Query
-from stream_app.formats.graphs import read_graph
-from stream_app.formats.labels import read_labels
-from stream_app.formats.listing import GraphOptions
+from stream_app.events import DEFAULT_GRAPH, Defaults, Event, Features, Label, Query, Settings
+from stream_app.formats.datasets import read_dataset
 from stream_app.graph.edges import Dataset, EdgeList, Load
+from stream_app.replay.run import replay
 
 
-def quiet(_: str) -> None:
-    """Drop a line of the load report."""
-
-
-def real(name: str) -> Dataset:
+def real(name: str, features: bool = False) -> Dataset:
     """One of the real graphs, with its labels in the file's order."""
-    folder = DATA / "graphs" / name
-    return read_labels(folder / "labels.csv", read_graph(folder / "edges.csv", GraphOptions(), quiet).edges, quiet)
+    folder = DATA / ("timed" if (DATA / "timed" / name).exists() else "graphs") / name
+    edges = next(folder.glob("edges.csv*"))
+    return read_dataset(edges, folder / "labels.csv", folder / "features.csv.xz" if features else None)
 
 
-def loaded(edges: EdgeList, *learners: str) -> Engine:
-    """An engine that has the graph, and has nothing left to compile."""
-    warm_up(learners)
+def loaded(dataset: Dataset, *learners: str, **settings: object) -> Engine:
+    """An engine that has the graph and its features, and has nothing left to compile."""
+    warm_up(learners, features=bool(dataset.features), **settings)
     engine = Engine()
-    engine.apply(Defaults(learners=list(learners)))
-    engine.apply(Load(DEFAULT_GRAPH, edges))
+    engine.apply(Defaults(learners=list(learners), settings=Settings(**settings)))
+    engine.apply(Load(DEFAULT_GRAPH, dataset.edges))
+    for row in dataset.features:
+        engine.apply(Features(row.vertex, row.values))
     return engine
+
+
+def taught(engine: Engine, rows: Iterable[tuple[str, str]], scored: bool = False) -> Engine:
+    """The engine, once it has these labels."""
+    replay(engine, ((Label(vertex, label, scored), "") for vertex, label in rows), print)
+    return engine
+
+
+def error(engine: Engine, rows: Sequence[tuple[str, str]]) -> float:
+    """The share of some vertices that the engine now gets wrong."""
+    return np.mean([engine.look_up(Query(vertex)).label != label for vertex, label in rows])
 
 
 def trials(rows: Iterable[tuple[str, str]], graph: str = DEFAULT_GRAPH) -> list[Event]:
@@ -43,17 +52,16 @@ def trials(rows: Iterable[tuple[str, str]], graph: str = DEFAULT_GRAPH) -> list[
 
 
 def applying(engine: Engine, events: Sequence[Event]) -> float:
-    """The seconds that the engine takes over some events."""
-    apply, start = engine.apply, time.perf_counter()
-    for event in events:
-        apply(event)
+    """The seconds that the engine takes over some events, as a replay applies them."""
+    steps, start = [(event, "") for event in events], time.perf_counter()
+    replay(engine, steps, lambda _: None)
     return time.perf_counter() - start
 
 
 def trial_microseconds(dataset: Dataset, learner: str) -> float:
     """The mean time of a trial through the engine."""
     events = trials(dataset.labels)
-    return applying(loaded(dataset.edges, learner), events) / len(dataset.labels) * 1e6
+    return applying(loaded(dataset, learner), events) / len(dataset.labels) * 1e6
 
 
 def hub_heavy(vertices: int, trials: int) -> Dataset:

@@ -21,7 +21,7 @@ BINS = 15
 
 def calibration_error(dataset: Dataset) -> float:
     """The gap between confidence and accuracy in equal bins of confidence, averaged over the answers."""
-    engine, gaps, answers = loaded(dataset.edges, "auto"), np.zeros(BINS), 0
+    engine, gaps, answers = loaded(dataset, "auto"), np.zeros(BINS), 0
     for vertex, label in dataset.labels:
         [answer] = engine.apply(Query(vertex))
         engine.apply(Label(vertex, label))

@@ -31,7 +31,7 @@ def rounds(roads: Dataset, removals: bool) -> list[Event]:
 
 
 def microseconds(roads: Dataset, learners: tuple[str, ...], events: list[Event]) -> float:
-    engine = loaded(roads.edges, *learners)
+    engine = loaded(roads, *learners)
     applying(engine, trials(roads.labels[:10_000]))
     return applying(engine, events) / ROUNDS * 1e6
 

@@ -17,7 +17,7 @@ def whole_run(name: str) -> tuple[float, int, float]:
     def solve() -> float:
         return seconds(lambda: [laplacian.potentials(100 * vertex) for vertex in range(100)]) / 100
 
-    engine, before = loaded(dataset.edges, "pounce"), solve()
+    engine, before = loaded(dataset, "pounce"), solve()
     elapsed = applying(engine, trials(dataset.labels))
     return elapsed, engine.counts(DEFAULT_GRAPH)[0].mistakes, (before + solve()) / 2
 
