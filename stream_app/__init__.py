@@ -16,13 +16,16 @@ __all__ = [
     "Predictor",
     "SnapshotError",
     "SpinestreamError",
+    "backtest",
     "check_learner",
+    "compare",
 ]
 
 if TYPE_CHECKING:
     from stream_app.api.predictor import Predictor
     from stream_app.learners import Guess, Learner
     from stream_app.studies.conformance import check_learner
+    from stream_app.studies.public import backtest, compare
 else:
     # These load numpy and numba, which the command line should not wait for until it needs them.
     _HOMES = {
@@ -30,6 +33,8 @@ else:
         "Guess": "learners",
         "Learner": "learners",
         "check_learner": "studies.conformance",
+        "backtest": "studies.public",
+        "compare": "studies.public",
     }
 
     def __getattr__(name: str) -> object:

@@ -7,18 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stream_app.api import frames
 from stream_app.api.names import Names, listed, shown
+from stream_app.api.options import event_time
 from stream_app.errors import EventError, InputError
+from stream_app.events import seconds
 from stream_app.formats.weights import merged
 from stream_app.graph.edges import EdgeList
 
-Edges = Iterable[Sequence[Any]] | np.ndarray
+Edges = Iterable[Sequence[Any]] | np.ndarray | Any  # or a data frame
 
 _FORM = "(source, target) or (source, target, weight)"
 
 
 def edge_rows(edges: Edges) -> Iterator[tuple[Hashable, Hashable, float]]:
     """Check each edge, and give it a weight of 1 if it has none."""
+    if (frame := frames.frame_of(edges)) is not None:
+        edges, _ = frames.edge_rows(frame)
     if hasattr(edges, "adj") or hasattr(edges, "tocoo"):
         method = "from_networkx" if hasattr(edges, "adj") else "from_matrix"
         raise EventError(f"a {type(edges).__name__} is not a list of edges; use Predictor.{method}")
@@ -31,7 +36,7 @@ def edge_rows(edges: Edges) -> Iterator[tuple[Hashable, Hashable, float]]:
         yield row[0], row[1], 1.0 if len(row) == 2 else _weight(*row)
 
 
-def from_edges(edges: Edges, vertices: Iterable[Hashable], names: Names) -> EdgeList:
+def from_edges(edges: Edges, vertices: Iterable[Hashable], names: Names, summed: bool) -> EdgeList:
     """The graph of some edges and any further vertices."""
     given = listed(vertices, "vertices")
     index: dict[Hashable, int] = {}
@@ -47,7 +52,40 @@ def from_edges(edges: Edges, vertices: Iterable[Hashable], names: Names) -> Edge
         slot(vertex)
     rows = ((slot(a), slot(b), weight) for a, b, weight in edge_rows(edges))
     table = np.fromiter(rows, [("source", np.int32), ("target", np.int32), ("weight", np.float64)])
-    return merged(EdgeList(names.keep_all(list(index)), table["source"], table["target"], table["weight"]))
+    return merged(EdgeList(names.keep_all(list(index)), table["source"], table["target"], table["weight"]), summed)
+
+
+def in_time_order(edges: Edges) -> list[tuple[tuple[Hashable, Hashable, float], float]]:
+    """The rows of a frame that has a time column, each with its time in seconds; none for any other edges."""
+    times = None if (frame := frames.frame_of(edges)) is None else frames.edge_rows(frame)[1]
+    if times is None:
+        return []
+    moments = [seconds(event_time(time) or 0) for time in times]
+    return sorted(zip(edge_rows(edges), moments, strict=True), key=lambda pair: pair[1])
+
+
+def networkx_edges(graph: Any, weight: str | None) -> Iterator[Any]:
+    """A networkx graph's edges, without its loops."""
+    if not hasattr(graph, "adj"):
+        raise InputError(f"{shown(graph)} is not a networkx graph")
+    if weight not in (None, "weight"):
+        _check_attributes([weight], [data for _, _, data in graph.edges(data=True)], "edge")
+    edges = graph.edges() if weight is None else graph.edges(data=weight, default=1)
+    return (edge for edge in edges if edge[0] != edge[1])
+
+
+def networkx_attributes(graph: Any, names: Sequence[Hashable]) -> dict[Hashable, dict[Hashable, Any]]:
+    """Some attributes of the vertices that have any of them."""
+    _check_attributes(names, list(graph.nodes.values()), "vertex")
+    found = {vertex: {name: data[name] for name in names if name in data} for vertex, data in graph.nodes.items()}
+    return {vertex: values for vertex, values in found.items() if values}
+
+
+def _check_attributes(names: Iterable[Hashable], holders: list[dict[Hashable, Any]], what: str) -> None:
+    held = list(dict.fromkeys(name for data in holders for name in data))
+    for name in names:
+        if holders and name not in held:
+            raise InputError(f"no {what} has the attribute {shown(name)}; they have {shown(held)}")
 
 
 def from_matrix(matrix: Any, vertices: Iterable[Hashable] | None, names: Names) -> EdgeList:

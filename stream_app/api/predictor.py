@@ -11,12 +11,14 @@ from typing import Any, Literal, Self, Unpack
 
 from numpy.typing import ArrayLike
 
-from stream_app.api import graphs, saved
+from stream_app.api import frames, graphs, saved
 from stream_app.api.graphs import Edges
 from stream_app.api.names import Names, listed, shown
 from stream_app.api.options import Options, When, configuring, event_time, feature_values, plugins
-from stream_app.api.results import Counts, Crossing, Explanation, Reason
+from stream_app.api.results import Counts, Crossing, Explanation, explanation, score_of
 from stream_app.engine import Engine, snapshot
+from stream_app.engine.answers import open_vertices
+from stream_app.engine.predictions import predict_all
 from stream_app.errors import InputError, SnapshotError
 from stream_app.events import (
     DEFAULT_GRAPH,
@@ -39,7 +41,7 @@ from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Learner
 
 _ALERTS_KEPT = 10_000
-_WARN_EVERY = 32  # labels
+_WARN_EVERY = 32  # labels, and an eighth of those so far
 
 
 class Predictor:
@@ -50,24 +52,52 @@ class Predictor:
     >>> model.predict_one("c"), model.predict_one("x")
     ('fraud', None)
 
-    An edge is (source, target) or (source, target, weight); `vertices` adds those that have none. Vertices and labels
-    are any hashable values. The first of `learners` is served, and the others are scored beside it. `window` is the
-    number of trials in the rolling counts. A graph that would need more than `memory_mb` is refused. The other keywords
-    are `limits` and a graph's settings.
+    An edge is (source, target) or (source, target, weight), or a row of a data frame; `vertices` adds those that have
+    none. Vertices and labels are any hashable values. `features` goes to `set_features_many`, and `labels` to
+    `learn_many`. The first of `learners` is served, and the others are scored beside it. `window` is the number of
+    trials in the rolling counts. A graph that would need more than `memory_mb` is refused. The other keywords are
+    `limits` and a graph's settings.
     """
 
-    def __init__(self, edges: Edges = (), *, vertices: Iterable[Hashable] = (), **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        edges: Edges = (),
+        *,
+        vertices: Iterable[Hashable] = (),
+        features: Any = None,
+        labels: Any = None,
+        **options: Unpack[Options],
+    ) -> None:
         self._start(Engine(), DEFAULT_GRAPH, Names("vertex"), Names("label"))
         self.configure(**options)
-        self._add(graphs.from_edges(edges, vertices, self._vertices))
+        self._library, settings = frames.library_of(edges), self._graph.settings
+        timed = graphs.in_time_order(edges) if settings.edge_lifetime else []
+        self._add(graphs.from_edges(() if timed else edges, vertices, self._vertices, settings.repeated_edges == "sum"))
+        if features is not None:
+            self.set_features_many(features)
+        for edge, time in timed:
+            self.update(add_edges=[edge], time=time)
+        if labels is not None:
+            self.learn_many(labels)
 
     @classmethod
-    def from_networkx(cls, graph: Any, *, weight: str | None = "weight", **options: Unpack[Options]) -> Self:
-        """Copy a networkx graph of any kind. `weight` names the edge attribute; None ignores weights."""
-        if not hasattr(graph, "adj"):
-            raise InputError(f"{shown(graph)} is not a networkx graph")
-        edges = graph.edges() if weight is None else graph.edges(data=weight, default=1)
-        return cls((edge for edge in edges if edge[0] != edge[1]), vertices=graph, **options)
+    def from_networkx(
+        cls,
+        graph: Any,
+        *,
+        weight: str | None = "weight",
+        features: Iterable[Hashable] = (),
+        label: Hashable | None = None,
+        **options: Unpack[Options],
+    ) -> Self:
+        """Copy a networkx graph of any kind. `weight` names the edge attribute; None ignores weights.
+
+        `features` names the vertex attributes to learn from, and `label` the one that holds the labels known.
+        """
+        edges, described = graphs.networkx_edges(graph, weight), listed(features, "features")
+        known = graphs.networkx_attributes(graph, [] if label is None else [label])
+        labels = {vertex: values[label] for vertex, values in known.items()}
+        return cls(edges, vertices=graph, features=graphs.networkx_attributes(graph, described), labels=labels, **options)
 
     @classmethod
     def from_matrix(
@@ -83,7 +113,7 @@ class Predictor:
         cls,
         points: ArrayLike,
         *,
-        vertices: Iterable[Hashable] | None = None,
+        vertices: Iterable[Hashable] | str | None = None,
         knn: int | None = None,
         radius: float | None = None,
         mutual: bool = False,
@@ -93,6 +123,8 @@ class Predictor:
         **options: Unpack[Options],
     ) -> Self:
         """Link each row of `points` to its `knn` nearest, or to all within `radius`, as `graph build` does.
+
+        A data frame's index or its column `vertex` names the rows; `vertices` may name another column.
 
         >>> model = Predictor.from_points([[0], [1], [3], [50], [51]], knn=1)
         >>> model.learn_one(0, "low")
@@ -108,7 +140,8 @@ class Predictor:
         rule = Construction(
             knn=knn, radius=radius, link=link, gaussian=gaussian, metric=metric, standardise=standardise
         )
-        self, rows = cls(**options), graphs.numbers(points, "the points")
+        self, (coordinates, vertices) = cls(**options), frames.points(points, vertices)
+        self._library, rows = frames.library_of(points), graphs.numbers(coordinates, "the points")
         self._add(build(Points(graphs.row_names(vertices, len(rows), self._vertices), rows), rule))
         return self
 
@@ -169,30 +202,27 @@ class Predictor:
         """A vertex's score for the class `positive`; None if there is nothing to go on."""
         if self._graph.settings.positive is None:
             raise InputError("a score needs a class; pass positive when making the predictor, or to configure")
-        return _score(self._query(vertex, scored, time))
+        return score_of(self._query(vertex, scored, time))
 
     def explain_one(self, vertex: Hashable, *, scored: bool = False, time: When = None) -> Explanation:
         """A prediction with its reasons, and what the other learners say. It is only a look, unless `scored`."""
-        answer, vertices = self._query(vertex, scored, time, explain=True), self._vertices.values
-        reasons = answer.reasons or None
-        return Explanation(
-            label=self._label(answer.label),
-            basis=answer.basis,
-            confidence=answer.confidence,
-            source=None if answer.source is None else vertices[answer.source],
-            by={learner: self._label(label) for learner, label in answer.by.items()},
-            score=_score(answer),
-            parts=reasons.parts if reasons else {},
-            reasons=[
-                Reason(
-                    vertex=vertices[source.vertex],
-                    label=self._label(source.label),
-                    weight=source.weight,
-                    path=[vertices[step] for step in source.path],
-                )
-                for source in (reasons.sources if reasons else ())
-            ],
-        )
+        return explanation(self._query(vertex, scored, time, explain=True), self._vertices, self._labels)
+
+    def predict_many(self, vertices: Iterable[Hashable] | None = None, *, frame: str | None = None) -> Any:
+        """A data frame of vertex, label, confidence and any score, for some vertices or else all unlabelled ones.
+
+        It is only a look. `frame` is "pandas", "polars" or "pyarrow"; by default, the library of the frames given.
+        """
+        self._warn()
+        graph, names = self._graph, self._vertices
+        if vertices is None:
+            wanted = [names.values[graph.name(vertex)] for vertex in open_vertices(graph).tolist()]
+        else:
+            wanted = listed(vertices, "vertices")
+        served = self._engine.graphs[self._name].trials.served
+        labels, *numbers = predict_all(graph, served, [names.text(vertex) for vertex in wanted])
+        columns = {"vertex": wanted, "label": list(map(self._label, labels))}
+        return frames.made(columns | dict(zip(("confidence", "score"), numbers, strict=False)), frame or self._library)
 
     def rank(self, k: int = 50, label: Hashable | None = None) -> list[tuple[Hashable, float]]:
         """The `k` unlabelled vertices that score highest for a class, by default `positive`, with their scores."""
@@ -217,6 +247,18 @@ class Predictor:
         text = None if label is None else self._labels.keep(label)
         name = self._vertices.text(vertex) if label is None else self._vertices.keep(vertex)
         self._apply(Label(name, text, bool(scored), event_time(time), graph=self._name))
+
+    def learn_many(self, labels: Any, *, scored: bool = False) -> None:
+        """Learn from a frame, a series, a mapping or pairs, in their order. Unless `scored`, they are history."""
+        self._library = frames.library_of(labels) or self._library
+        for vertex, label, time in frames.label_rows(labels):
+            self.learn_one(vertex, label, scored=scored, time=time)
+
+    def set_features_many(self, features: Any) -> None:
+        """Set features from a wide frame, a long one of vertex, feature and value, or a mapping by vertex."""
+        self._library = frames.library_of(features) or self._library
+        for vertex, values, time in frames.feature_rows(features):
+            self.set_features(vertex, values, time=time)
 
     def set_features(self, vertex: Hashable, mapping: Mapping[Any, Any], *, time: When = None) -> None:
         """Set some of a vertex's features, adding the vertex if it is unknown. None or NaN removes one."""
@@ -276,6 +318,7 @@ class Predictor:
         self._alerts: deque[Crossing] = deque(maxlen=_ALERTS_KEPT)
         self._warned: set[str] = set()
         self._warn_at = 0
+        self._library: str | None = None  # of the latest data frame given
 
     def _add(self, edges: EdgeList) -> None:
         if edges.ids:
@@ -309,7 +352,7 @@ class Predictor:
 
     def _warn(self, now: bool = False) -> None:
         if now or self._graph.labelled_count >= self._warn_at:
-            self._warn_at = self._graph.labelled_count + _WARN_EVERY
+            self._warn_at = self._graph.labelled_count * 9 // 8 + _WARN_EVERY
             for warning in self._engine.warnings(self._name):
                 if warning not in self._warned:
                     self._warned.add(warning)
@@ -317,7 +360,3 @@ class Predictor:
 
     def _label(self, text: str | None) -> Hashable | None:
         return None if text is None else self._labels.values[text]
-
-
-def _score(answer: Prediction) -> float | None:
-    return answer.score if isinstance(answer.score, float) else None

@@ -3,7 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from stream_app.events import Basis, Confirmed
+from stream_app.api.names import Names
+from stream_app.events import Basis, Confirmed, Prediction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,3 +57,28 @@ class Counts:
     window_trials: int
     window_mistakes: int
     confirmed: Confirmed | None = None
+
+
+def score_of(answer: Prediction) -> float | None:
+    return answer.score if isinstance(answer.score, float) else None
+
+
+def explanation(answer: Prediction, vertices: Names, labels: Names) -> Explanation:
+    vertex, reasons = vertices.values.__getitem__, answer.reasons or None
+
+    def label(text: str | None) -> Hashable | None:
+        return None if text is None else labels.values[text]
+
+    return Explanation(
+        label=label(answer.label),
+        basis=answer.basis,
+        confidence=answer.confidence,
+        source=None if answer.source is None else vertex(answer.source),
+        by={learner: label(text) for learner, text in answer.by.items()},
+        score=score_of(answer),
+        parts=reasons.parts if reasons else {},
+        reasons=[
+            Reason(vertex=vertex(s.vertex), label=label(s.label), weight=s.weight, path=list(map(vertex, s.path)))
+            for s in (reasons.sources if reasons else ())
+        ],
+    )

@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from stream_app.cli.broker import add_broker_arguments, connection
-from stream_app.cli.settings import add_learner_arguments, at_least, configure, defaults, has_settings, local_limits
+from stream_app.cli.history import set_up
+from stream_app.cli.settings import add_learner_arguments, at_least, defaults, local_limits
 from stream_app.cli.stream import Stream, add_stream_arguments, read_stream, warn_if_slow
 from stream_app.cli.terminal import print_json, print_table, progress, say, shown_bound
-from stream_app.errors import InputError
-from stream_app.events import DEFAULT_GRAPH, Defaults, Mistakes, Output, Rejected, SpineRecord, encode
+from stream_app.errors import InputError, brief
+from stream_app.events import Alert, Defaults, Mistakes, Output, Rejected, SpineRecord, encode
 from stream_app.formats.output import atomic, refuse_overwrite
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 EXAMPLE = "spinestream replay --edges edges.csv --labels labels.csv --learner auto --learner spine"
 
-_REJECTIONS_SHOWN = 10
+_SHOWN = 10  # rejections, and alerts
 
 Emit = Callable[[Output], None]
 Outcome = tuple[list[Mistakes], dict[str, dict[str, float]], float]  # final counts, bounds by graph, and seconds
@@ -53,16 +54,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     _check(args)
-    rejected = 0
+    rejected = alerts = 0
     with ExitStack() as stack:
         out = stack.enter_context(atomic(args.out)) if args.out else None
         live = args.out == "-" and args.events == "-"
 
         def emit(output: Output) -> None:
-            nonlocal rejected
+            nonlocal rejected, alerts
+            if type(output) is Alert and (alerts := alerts + 1) <= _SHOWN and args.out != "-":
+                say(f"alert: {brief(output.vertex)} has risen to {output.score:.3f}")
             if type(output) is Rejected:
                 rejected += 1
-                if rejected <= _REJECTIONS_SHOWN:
+                if rejected <= _SHOWN:
                     say(f"rejected {output.where}: {output.reason}")
             if out is not None:
                 out.write(encode(output) + b"\n")
@@ -70,8 +73,10 @@ def run(args: argparse.Namespace) -> None:
                     out.flush()
 
         counts, bounds, seconds = (_through_kafka if args.broker else _here)(args, emit, stack)
-    if rejected > _REJECTIONS_SHOWN:
+    if rejected > _SHOWN:
         say(f"{rejected:,} events were rejected in all; --out writes each with its reason")
+    if alerts > _SHOWN:
+        say(f"{alerts:,} alerts were raised in all; --out writes each")
     for warning in dict.fromkeys(warning for row in counts for warning in row.warnings):
         say(f"warning: {warning}")
     if args.json:
@@ -112,12 +117,8 @@ def _here(args: argparse.Namespace, emit: Emit, stack: ExitStack) -> Outcome:
     learners = resolve(args.learner or Defaults().learners)
     args.learner = args.learner and list(learners)
     saved = stack.enter_context(atomic(args.save_state)) if args.save_state else None
-    if args.load_state:
-        engine = load_state(args.load_state, learners)
-        _resume(engine, args)
-    else:
-        engine = Engine(learners)
-        engine.apply(replace(defaults(args), limits=local_limits(args)))
+    engine = load_state(args.load_state, learners) if args.load_state else Engine(learners)
+    set_up(engine, args, restored=bool(args.load_state))
 
     stream = read_stream(args, needs_graph=not args.load_state, history=args.history)
     check_capacity(local_limits(args), learners, *stream.size)
@@ -129,32 +130,14 @@ def _here(args: argparse.Namespace, emit: Emit, stack: ExitStack) -> Outcome:
             warned = warn_if_slow(engine.graphs[output.graph].trials.learners, output.vertices)
         emit(output)
 
-    warm_up([name for name in learners if name in BUILT_IN | ALIASES] or ["spine"])
+    if (args.labelling or "fixed") == "fixed" and args.features is None:  # so that the time given is the trials' own
+        warm_up([name for name in learners if name in BUILT_IN | ALIASES] or ["spine"])
     every, written = args.counts_every if args.out else 0, bool(args.out)
     seconds = replay(engine, _with_progress(stream), watch, every, live=args.events == "-", answered=written)
     if saved is not None:
         saved.write(snapshot.dump(engine))
     bounds = {name: mistake_bounds(state.graph) for name, state in engine.graphs.items() if state.bounds_apply}
     return [counts for graph in engine.graphs for counts in engine.counts(graph)], bounds, seconds
-
-
-def _resume(engine: "Engine", args: argparse.Namespace) -> None:
-    """Give the saved graphs what the flags ask for, and read the files as the saved settings need."""
-    flags, was = configure(args, DEFAULT_GRAPH, shared=False), engine.defaults
-    if args.learner or args.window or args.limit or has_settings(args):
-        learners, window = flags.learners or was.learners, flags.window or was.window
-        settings = flags.over(
-            engine.graphs[DEFAULT_GRAPH].graph.settings if DEFAULT_GRAPH in engine.graphs else was.settings
-        )
-        engine.apply(Defaults(learners=learners, window=window, limits=local_limits(args), settings=settings))
-    for name, state in engine.graphs.items():
-        now = list(state.trials.learners), state.trials.window, state.graph.settings, state.limits
-        limits = replace(state.limits, **flags.limits or {})
-        if now != (flags.learners or now[0], flags.window or now[1], flags.over(now[2]), limits):
-            engine.apply(replace(flags, graph=name))
-        if name == DEFAULT_GRAPH:
-            for setting in ("labelling", "repeated_edges", "edge_lifetime"):
-                setattr(args, setting, getattr(state.graph.settings, setting))
 
 
 def _through_kafka(args: argparse.Namespace, emit: Emit, _: ExitStack) -> Outcome:

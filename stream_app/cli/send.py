@@ -2,6 +2,7 @@
 
 Everything goes to PREFIX.events in order, keyed by graph. Each label row is one query and then one label. The command
 ends once Kafka has it all; `spinestream watch` shows the answers. Labels may come alone, for a graph sent earlier.
+The flags for learners, settings and limits configure that graph first.
 """
 
 import argparse
@@ -11,7 +12,9 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from stream_app.cli.broker import add_broker_arguments, connection
-from stream_app.cli.stream import LEARNERS, add_stream_arguments, at_least, read_stream
+from stream_app.cli.history import has_files
+from stream_app.cli.settings import add_learner_arguments, configure
+from stream_app.cli.stream import Stream, add_stream_arguments, read_stream
 from stream_app.cli.terminal import progress, say
 from stream_app.errors import InputError
 from stream_app.events import DEFAULT_GRAPH, Configure, Defaults, GraphEvent, Invalid
@@ -27,13 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--graph", metavar="NAME", help=f"the name of the graph in the files (default: {DEFAULT_GRAPH})"
     )
     parser.add_argument("--no-queries", action="store_true", help="send the label rows with no query before each")
-    parser.add_argument(
-        "--learner",
-        action="append",
-        metavar="NAME",
-        help=f"configure that graph first: {LEARNERS}; repeat it to score others beside the first",
-    )
-    parser.add_argument("--window", type=at_least(1), metavar="N", help="configure its rolling count to span N trials")
+    parser.add_argument("--history", action="store_true", help="mark the label rows as history: they teach, unscored")
+    add_learner_arguments(parser)
     add_stream_arguments(parser)
     add_broker_arguments(parser)
 
@@ -44,20 +42,23 @@ def run(args: argparse.Namespace) -> None:
     from stream_app.kafka.feed import send
     from stream_app.kafka.topics import Topics, survey
 
-    has_graph = (args.edges, args.points, args.labels) != (None, None, None)
-    if not has_graph and (args.no_queries or (args.graph is not None and not (args.learner or args.window))):
+    setting = _configure(args)
+    configures = setting != Configure(graph=setting.graph)
+    if not has_files(args) and (args.no_queries or args.history or (args.graph is not None and not configures)):
         raise InputError(
-            '--graph and --no-queries apply to a graph file; an event names its graph in its "graph" field'
+            '--graph, --history and --no-queries apply to a graph file; an event names its graph in its "graph" field'
         )
-    configure = _configure(args)
     cluster = connection(args)
     topic = Topics(cluster.prefix).events
     exists = asyncio.run(survey(cluster, [topic], create=False))  # before a large file is read
-    stream = read_stream(args, configure.graph, queries=not args.no_queries, needs_graph=False)
+    only_settings = configures and not (has_files(args) or args.events or args.sources)
+    stream = Stream((), 0, (0, 0, 0))
+    if not only_settings:
+        stream = read_stream(args, setting.graph, not args.no_queries, needs_graph=False, history=args.history)
     if not exists:
         asyncio.run(survey(cluster, [topic], create=True))
         say(f"Created {topic}. No worker has run with this --prefix yet; the events wait for one.")
-    steps = chain([(configure, "the flags")], stream.steps) if args.learner or args.window else stream.steps
+    steps = chain([(setting, "the flags")], stream.steps) if configures else stream.steps
     tally: Counter[str] = Counter()
     with progress("events", stream.total) as advance:
         send(cluster, _events(steps, tally, advance))
@@ -69,21 +70,23 @@ def _configure(args: argparse.Namespace) -> Configure:
         from stream_app.engine import Engine
 
         Engine().learners_named(args.learner)
-    return Configure(args.learner, args.window, graph=DEFAULT_GRAPH if args.graph is None else args.graph)
+    return configure(args, DEFAULT_GRAPH if args.graph is None else args.graph)
 
 
 def _events(steps: Iterable["Step"], tally: Counter[str], advance: Callable[[int], None]) -> Iterator[GraphEvent]:
-    from stream_app.kafka.pieces import pieces
+    from stream_app.kafka.pieces import Cutter, unsendable
 
+    cutter = Cutter()
     for step, where in steps:
+        step = unsendable(step) or step
         if isinstance(step, Defaults):
             step = Invalid("a worker takes its defaults from its flags; use a configure event")
         if isinstance(step, Invalid):
             tally["bad"] += 1
             say(f"left out {where}: {step.reason}")
             if step.abort:
-                yield step.abort
+                yield from cutter.cut(step.abort)
         else:
             tally["sent"] += 1
-            yield from pieces(step)
+            yield from cutter.cut(step)
         advance(1)

@@ -8,12 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from stream_app.cli.inputs import add_graph_arguments, load_dataset, load_timed_edges
-from stream_app.cli.settings import LEARNERS as LEARNERS
-from stream_app.cli.settings import add_learner_arguments as add_learner_arguments
-from stream_app.cli.settings import add_limit_argument as add_limit_argument
-from stream_app.cli.settings import at_least as at_least
-from stream_app.cli.settings import defaults as defaults
-from stream_app.cli.settings import local_limits as local_limits
+from stream_app.cli.settings import at_least
 from stream_app.cli.sources import add_record_arguments, record_steps
 from stream_app.cli.terminal import say
 from stream_app.errors import InputError

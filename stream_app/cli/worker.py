@@ -10,8 +10,8 @@ import sys
 from typing import NoReturn
 
 from stream_app.cli.broker import add_broker_arguments, connection
+from stream_app.cli.settings import add_learner_arguments, at_least, defaults
 from stream_app.cli.sources import add_source_arguments, mapping
-from stream_app.cli.stream import add_learner_arguments, at_least, defaults
 from stream_app.cli.terminal import fail
 from stream_app.cli.topics import add_partitions_argument
 from stream_app.errors import InputError, SpinestreamError

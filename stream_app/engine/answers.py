@@ -75,7 +75,8 @@ def guesses(graph: LabelledGraph, learner: Learner, vertices: Ints) -> tuple[Int
     """The class that a query would give each of some vertices, or -1; and its probability, or NaN."""
     classes, asked = graph.labels[vertices].astype(np.int64), _asked(graph, learner, vertices)
     chances = np.where((classes >= 0) & learner.has_confidence, 1.0, np.nan)
-    classes[asked], chances[asked] = learner.predict_many(vertices[asked])
+    if len(asked):
+        classes[asked], chances[asked] = learner.predict_many(vertices[asked])
     return classes, chances
 
 

@@ -1,6 +1,9 @@
 """The prediction event for a query: the label, and where they are wanted, a score and reasons."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
 
 from stream_app.engine import answers
 from stream_app.engine.reasons import reasons
@@ -41,6 +44,22 @@ def predict(graph: LabelledGraph, learners: Mapping[str, Learner], query: Query,
     if query.explain:
         answer.reasons = _reasons(graph, learner, vertex, answer)
     return answer
+
+
+def predict_all(graph: LabelledGraph, learner: Learner, names: Sequence[str]) -> list[Any]:
+    """Columns of what queries would give: labels, confidences, and with a positive class scores. NaN stands for none."""
+    vertices, positive = np.array([graph.index.get(name, -1) for name in names], np.int64), graph.settings.positive
+    known, label = np.flatnonzero(vertices >= 0), graph.class_index.get(positive or "", -1)
+    classes, (chances, scores) = np.full(len(names), -1), np.full((2, len(names)), np.nan)
+    if graph.settings.labelling == "positive-only":
+        classes[known] = np.where(graph.labels[vertices[known]] == label, label, -1)
+    else:
+        classes[known], chances[known] = answers.guesses(graph, learner, vertices[known])
+    columns = [np.array([*graph.classes, None], object)[classes].tolist(), chances]
+    if positive is not None:
+        scores[known] = answers.scores(graph, learner, vertices[known], label)
+        columns.append(scores)
+    return columns
 
 
 def _basis(graph: LabelledGraph, learner: Learner, vertex: int) -> Basis:

@@ -17,7 +17,7 @@ def read_dataset(
     labels: Files | None = None,
     features: Files | None = None,
     *,
-    timed: bool = False,
+    timed: bool | None = False,
     label_times: bool = False,
     say: Say = lambda _: None,
     **options: object,
@@ -29,7 +29,7 @@ def read_dataset(
     """
     how = GraphOptions(timed=timed, **options)  # type: ignore[arg-type]
     dataset = None if edges is None else read_graph(edges, how, say)
-    of_labels = LabelOptions(timed=timed or label_times, date_order=how.date_order)
+    of_labels = LabelOptions(timed=bool(timed) or label_times, date_order=how.date_order)
     return completed(dataset, labels, features, say, of_labels, FeatureOptions(date_order=how.date_order))
 
 

@@ -8,6 +8,7 @@ from stream_app.graph.arrays import Ints, kernel
 from stream_app.graph.labelled import LabelledGraph
 
 Rows = list[tuple[str, str]]
+ORDERS = "random", "file", "breadth-first", "adversarial"
 
 
 def shuffled(rows: Rows, seed: int) -> Rows:
@@ -17,7 +18,7 @@ def shuffled(rows: Rows, seed: int) -> Rows:
 
 
 def ordered(order: str, graph: LabelledGraph, rows: Rows, seed: int) -> Rows:
-    """One row for each vertex, in "file", "random", "breadth-first" or "adversarial" order. `graph` has the labels."""
+    """One row for each vertex, in one of the ORDERS. `graph` has the labels."""
     if order == "file":
         return rows
     rows = shuffled(rows, seed)

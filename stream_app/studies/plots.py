@@ -1,7 +1,7 @@
 """The studies as pictures."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -36,6 +36,20 @@ def plot_mistakes(comparison: "Comparison", path: str) -> None:
             panels[1].set(yscale="log", title="Against the bounds (dashed)")
             panels[1].yaxis.set_major_formatter("{x:,g}")  # the usual ticks are written as mathematics
             panels[1].yaxis.set_minor_formatter("")
+
+
+def plot_backtest(result: dict[str, Any], path: str) -> None:
+    """Each ranker's average precision, and its precision within the review budget, at each step that counted."""
+    steps = [step for step in result["steps"] if step["base_rate"] is not None]
+    days = [(step["time"] - result["steps"][0]["time"]) / 86_400 for step in steps]
+    titles = {"average_precision": "Average precision", "precision_at_k": f"Precision at {result['k']}"}
+    with figure(path, 11, 4.2) as drawn:
+        for panel, (measure, title) in zip(drawn.subplots(1, 2), titles.items(), strict=True):
+            for name in result["rankers"]:
+                panel.plot(days, [step["rankers"][name][measure] for step in steps], ".-", label=brief(name, 24))
+            panel.plot(days, [step["base_rate"] for step in steps], "k--", label="base rate")
+            panel.set(title=title, xlabel="days from the first ranking", ylim=(0, None))
+        drawn.axes[0].legend()
 
 
 def plot_contest(contest: "Contest", path: str) -> None:
