@@ -13,6 +13,8 @@ setup() {
         [[ -x "$root/.venv/bin/pip" ]] || "$python" -m venv "$root/.venv"
         "$root/.venv/bin/pip" install --quiet --disable-pip-version-check \
             --constraint "$root/constraints.txt" --editable "$root${1:+[$1]}" >&2
+        echo "Compiling the loops" >&2
+        "$root/.venv/bin/spinestream" compile
         echo "$wanted" >"$stamp"
     fi
     export PATH="$root/.venv/bin:$PATH"

@@ -25,7 +25,9 @@ def dataset_of(edges: Table, labels: Table, features: Table, settings: Settings,
     """Ids and labels become text. What the readers warn of is a Python warning."""
     said: list[str] = []
     with TemporaryDirectory() as folder:
-        files = [_file(*named, Path(folder)) for named in (("edges", edges), ("labels", labels), ("features", features))]
+        files = [
+            _file(*named, Path(folder)) for named in (("edges", edges), ("labels", labels), ("features", features))
+        ]
         try:
             dataset = read_dataset(
                 *files,
@@ -68,7 +70,11 @@ def _arrow(what: str, table: Table) -> pa.Table:
     if isinstance(table, Mapping) and what == "features":
         names = dict.fromkeys(name for values in table.values() for name in values)
         return pa.table({"vertex": list(table)} | {str(n): [values.get(n) for values in table.values()] for n in names})
-    rows = [tuple(row) for row in (table.items() if isinstance(table, Mapping) else table)] if isinstance(table, Iterable) else []
+    rows = (
+        [tuple(row) for row in (table.items() if isinstance(table, Mapping) else table)]
+        if isinstance(table, Iterable)
+        else []
+    )
     widths, names = {len(row) for row in rows}, _COLUMNS.get(what, ())
     if len(widths) != 1 or not 2 <= min(widths) <= len(names):
         rows_of = f", or rows of one length with {', '.join(names)}" if names else ", or a mapping by vertex"

@@ -9,7 +9,19 @@ import numpy as np
 
 from stream_app.api.names import is_missing, listed, shown
 from stream_app.errors import InputError
-from stream_app.formats.columns import FEATURE, KNOWN_AT, LABEL, LABELLED_AT, SOURCE, TARGET, TIME, VALUE, VERTEX, WEIGHT, Column
+from stream_app.formats.columns import (
+    FEATURE,
+    KNOWN_AT,
+    LABEL,
+    LABELLED_AT,
+    SOURCE,
+    TARGET,
+    TIME,
+    VALUE,
+    VERTEX,
+    WEIGHT,
+    Column,
+)
 
 if TYPE_CHECKING:
     from narwhals import DataFrame
@@ -117,7 +129,9 @@ def made(columns: dict[str, Any], library: str | None) -> Any:
         raise InputError(f"frame is {shown(library)}; name an installed library among {', '.join(LIBRARIES)}")
     library = library or next(name for name in LIBRARIES if find_spec(name))
     if library != "pandas":
-        columns = {k: np.where(np.isnan(v), None, v).tolist() if isinstance(v, np.ndarray) else v for k, v in columns.items()}  # type: ignore[call-overload]
+        columns = {
+            k: np.where(np.isnan(v), None, v).tolist() if isinstance(v, np.ndarray) else v for k, v in columns.items()
+        }  # type: ignore[call-overload]
     return nw.from_dict(columns, backend=library).to_native()  # type: ignore[arg-type]
 
 

@@ -97,7 +97,9 @@ class Predictor:
         edges, described = graphs.networkx_edges(graph, weight), listed(features, "features")
         known = graphs.networkx_attributes(graph, [] if label is None else [label])
         labels = {vertex: values[label] for vertex, values in known.items()}
-        return cls(edges, vertices=graph, features=graphs.networkx_attributes(graph, described), labels=labels, **options)
+        return cls(
+            edges, vertices=graph, features=graphs.networkx_attributes(graph, described), labels=labels, **options
+        )
 
     @classmethod
     def from_matrix(

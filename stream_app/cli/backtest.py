@@ -9,7 +9,15 @@ from typing import Any
 
 from stream_app.cli.compare import add_result_arguments
 from stream_app.cli.inputs import add_graph_arguments, load_timed_edges
-from stream_app.cli.settings import LEARNERS, add_limit_argument, add_setting_arguments, at_least, local_limits, settings
+from stream_app.cli.settings import (
+    LEARNERS,
+    add_limit_argument,
+    add_setting_arguments,
+    at_least,
+    local_limits,
+    settings,
+)
+from stream_app.cli.stream import say_warnings
 from stream_app.cli.terminal import print_json, print_table, progress, say
 from stream_app.errors import InputError
 from stream_app.events import MAX_K, duration
@@ -47,15 +55,16 @@ def run(args: argparse.Namespace) -> None:
     if args.positive is None:
         raise InputError("a backtest needs --positive CLASS, the class to find")
     times = duration(args.label_delay, "--label-delay", zero=True), duration(args.every, "--every")
-    plan = Plan(resolve(args.learner or ["auto"]), settings(args), *times, args.k, args.score_feature, local_limits(args))
+    plan = Plan(
+        resolve(args.learner or ["auto"]), settings(args), *times, args.k, args.score_feature, local_limits(args)
+    )
     dataset = load_timed_edges(args)
     history = History(dataset, plan)
     if dataset.label_times is not None and plan.delay:
         say("the labels have times of their own, so --label-delay is not used")
     with progress("steps", len(history.steps)) as advance:
         result = backtest(history, plan, advance)
-    for warning in result["warnings"]:
-        say(f"warning: {warning}")
+    say_warnings(result["warnings"], args.features is not None)
     (print_json if args.json else _print_table)(result)
     if args.plot:
         plot_backtest(result, args.plot)
@@ -66,7 +75,13 @@ def _print_table(result: dict[str, Any]) -> None:
     print_table(
         ("ranker", "average precision", f"precision at {k}", f"recall at {k}", "lift", "caught", "days early"),
         [
-            (name, *(f"{row[share]:.3f}" for share in shares), f"{row['lift']:.1f}", row["caught"], row["median_days_early"])
+            (
+                name,
+                *(f"{row[share]:.3f}" for share in shares),
+                f"{row['lift']:.1f}",
+                row["caught"],
+                row["median_days_early"],
+            )
             for name, row in result["rankers"].items()
         ],
         f"{count(result['cases'], 'case')} open over {count(result['steps_counted'], 'step')}; "

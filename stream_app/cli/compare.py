@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from stream_app.cli.inputs import add_graph_arguments, load_dataset, load_timed_edges
-from stream_app.cli.settings import LEARNERS, add_limit_argument, add_setting_arguments, at_least, local_limits, settings
+from stream_app.cli.settings import (
+    LEARNERS,
+    add_limit_argument,
+    add_setting_arguments,
+    at_least,
+    local_limits,
+    settings,
+)
 from stream_app.cli.stream import SLOW_HARMONIC, add_delay_argument, warn_if_slow
 from stream_app.cli.terminal import print_json, print_table, progress, say, shown_bound
 from stream_app.errors import InputError, brief
@@ -95,7 +102,10 @@ def run(args: argparse.Namespace) -> None:
             advance=advance,
         )
     if args.json:
-        setting = {name: getattr(args, name) for name in ("seed", "delay", "split")} | {"order": order, "repeats": repeats}
+        setting = {name: getattr(args, name) for name in ("seed", "delay", "split")} | {
+            "order": order,
+            "repeats": repeats,
+        }
         print_json({name: value for name, value in vars(outcome).items() if name != "runs"} | setting)
     elif args.out != "-":
         _print_tables(outcome, order)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from stream_app.cli.compare import add_repeat_arguments, add_result_arguments
 from stream_app.cli.points import add_point_file_arguments, as_flag, load_points, naming_flags
-from stream_app.cli.stream import add_limit_argument, at_least, local_limits, warn_if_slow
+from stream_app.cli.settings import add_limit_argument, at_least, local_limits
+from stream_app.cli.stream import warn_if_slow
 from stream_app.cli.terminal import print_json, print_table, progress, say
 from stream_app.formats.figure import check_plot
 from stream_app.formats.summary import count

@@ -3,7 +3,7 @@
 import argparse
 
 from stream_app.cli.compare import add_result_arguments
-from stream_app.cli.stream import at_least
+from stream_app.cli.settings import at_least
 from stream_app.cli.terminal import print_json, print_table, progress
 from stream_app.formats.figure import check_plot
 

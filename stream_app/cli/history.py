@@ -9,8 +9,8 @@ from msgspec import structs
 
 from stream_app.cli.inputs import add_graph_arguments, load_dataset
 from stream_app.cli.settings import add_learner_arguments, configure, defaults, has_settings, local_limits
-from stream_app.cli.stream import warn_if_slow
-from stream_app.cli.terminal import progress, say
+from stream_app.cli.stream import say_warnings, warn_if_slow
+from stream_app.cli.terminal import progress
 from stream_app.errors import EventError, InputError, brief
 from stream_app.events import DEFAULT_GRAPH, Defaults, Output, Rejected
 
@@ -72,8 +72,7 @@ def learn(engine: "Engine", dataset: "Dataset", graph: str, seed: int, emit: Cal
     total = len(dataset.labels) + len(dataset.features) + (1 if dataset.edge_times is None else len(dataset.edge_times))
     with progress("learning", total) as advance:
         replay(engine, (advance(1) or step for step in dataset_steps(dataset, graph, history=True)), check)
-    for warning in engine.warnings(graph):
-        say(f"warning: {warning}")
+    say_warnings(engine.warnings(graph), bool(dataset.features))
 
 
 def chosen_graph(engine: "Engine", name: str | None) -> str:

@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING
 
 from stream_app.cli.history import learn
 from stream_app.cli.inputs import add_graph_arguments, load_dataset
-from stream_app.cli.settings import LEARNERS, add_limit_argument, add_setting_arguments, at_least, local_limits, settings
+from stream_app.cli.settings import (
+    LEARNERS,
+    add_limit_argument,
+    add_setting_arguments,
+    at_least,
+    local_limits,
+    settings,
+)
 from stream_app.cli.terminal import progress, say
 from stream_app.errors import InputError, brief
 from stream_app.events import DEFAULT_GRAPH, Defaults
@@ -46,7 +53,9 @@ def run(args: argparse.Namespace) -> None:
     learners, chosen = resolve([args.learner]), settings(args)
     (engine := Engine(learners)).apply(Defaults(learners=list(learners), limits=local_limits(args), settings=chosen))
     dataset = load_dataset(args)
-    _check(dataset.labels, chosen.positive, may_differ=chosen.labelling == "changing" or dataset.label_times is not None)
+    _check(
+        dataset.labels, chosen.positive, may_differ=chosen.labelling == "changing" or dataset.label_times is not None
+    )
     learn(engine, dataset, DEFAULT_GRAPH, args.shuffle, lambda _: None)
     del dataset
     header = "vertex", "label", "confidence", *["score"] * (chosen.positive is not None)
@@ -81,7 +90,10 @@ def _rows(state: "GraphState") -> Iterator[tuple[str | None, ...]]:
     with progress("predicting", len(names)) as advance:
         for start in range(0, len(names), _BLOCK):
             labels, *numbers = predict_all(graph, state.trials.served, block := names[start : start + _BLOCK])
-            cells = [[None if isnan(x) else f"{x:.{digits}}" for x in column.tolist()] for column, digits in zip(numbers, ("4f", "6g"), strict=False)]
+            cells = [
+                [None if isnan(x) else f"{x:.{digits}}" for x in column.tolist()]
+                for column, digits in zip(numbers, ("4f", "6g"), strict=False)
+            ]
             empty += (cells[1] if len(cells) > 1 else labels).count(None)
             yield from zip(block, labels, *cells, strict=True)
             advance(len(block))

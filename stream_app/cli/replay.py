@@ -11,19 +11,16 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from stream_app.cli.broker import add_broker_arguments, connection
 from stream_app.cli.history import set_up
 from stream_app.cli.settings import add_learner_arguments, at_least, defaults, local_limits
-from stream_app.cli.stream import Stream, add_stream_arguments, read_stream, warn_if_slow
+from stream_app.cli.stream import Stream, add_stream_arguments, read_stream, say_warnings, warn_if_slow
 from stream_app.cli.terminal import print_json, print_table, progress, say, shown_bound
 from stream_app.errors import InputError, brief
 from stream_app.events import Alert, Defaults, Mistakes, Output, Rejected, SpineRecord, encode
 from stream_app.formats.output import atomic, refuse_overwrite
 
 if TYPE_CHECKING:
-    from stream_app.engine import Engine
     from stream_app.replay.steps import Step
 
 EXAMPLE = "spinestream replay --edges edges.csv --labels labels.csv --learner auto --learner spine"
@@ -77,8 +74,7 @@ def run(args: argparse.Namespace) -> None:
         say(f"{rejected:,} events were rejected in all; --out writes each with its reason")
     if alerts > _SHOWN:
         say(f"{alerts:,} alerts were raised in all; --out writes each")
-    for warning in dict.fromkeys(warning for row in counts for warning in row.warnings):
-        say(f"warning: {warning}")
+    say_warnings((warning for row in counts for warning in row.warnings), args.features is not None)
     if args.json:
         print_json(_totals(counts, bounds, seconds, rejected))
     elif args.out != "-":

@@ -71,7 +71,9 @@ def run(args: argparse.Namespace) -> None:
         from stream_app.serving.replicated import HeldAsReplica, Replicated
 
         if has_files(args) or has_settings(args) or args.load_state or args.save_state or args.learner or args.limit:
-            raise InputError("a replica takes its graphs, learners and settings from the cluster; leave those flags out")
+            raise InputError(
+                "a replica takes its graphs, learners and settings from the cluster; leave those flags out"
+            )
         cluster, graphs = connection(args), args.graph
         replicated = partial(Replicated, connection=cluster, graphs=graphs, writable=args.allow_writes)
         serve(partial(HeldAsReplica, graphs=graphs), replicated, access, announce, send_hint(args))
@@ -89,7 +91,9 @@ def _access(args: argparse.Namespace) -> "Access":
 
     token = (secret_in(args.token_file) if args.token_file else os.environ.get(TOKEN, "")).strip()
     if (token or args.token_file) and not (len(token) >= _SHORTEST_TOKEN and token.isascii() and token.isprintable()):
-        raise InputError(f"the token must be {_SHORTEST_TOKEN} or more ASCII characters; `openssl rand -hex 16` makes one")
+        raise InputError(
+            f"the token must be {_SHORTEST_TOKEN} or more ASCII characters; `openssl rand -hex 16` makes one"
+        )
     if not (token or _is_loopback(args.host)):
         raise InputError(f"--host {args.host} can be reached from other machines; set {TOKEN} or pass --token-file")
     return Access(args.host, args.port, frozenset(name.lower() for name in args.allow_host), token or None)

@@ -94,6 +94,15 @@ def read_stream(
     return Stream(chain(steps, events), total if args.events is None and records is None else None, size)
 
 
+def say_warnings(warnings: Iterable[str], read_features: bool) -> None:
+    """Say each once. A file of features has been checked for leaks as it was read."""
+    from stream_app.scoring.leaks import ADVICE
+
+    for warning in dict.fromkeys(warnings):
+        if not (read_features and warning.endswith(ADVICE)):
+            say(f"warning: {warning}")
+
+
 def warn_if_slow(learners: Collection[str], vertices: int) -> bool:
     """Say so, and return true, if a run will be slow."""
     if slow := bool({"harmonic", "label-propagation"} & set(learners)) and vertices >= SLOW_HARMONIC:

@@ -266,7 +266,7 @@ class Engine:
             self._scope_bytes -= capacity.memory(state)
 
 
-def warm_up(learners: Iterable[str] = BUILT_IN, asking: bool = False, **settings: Any) -> None:
+def warm_up(learners: Iterable[str] = tuple(BUILT_IN), asking: bool = False, **settings: Any) -> None:
     """Compile or load the loops that some learners need, so that no event waits.
 
     `asking` adds those of rankings and reasons. The keywords are a graph's settings, and `features`.

@@ -15,6 +15,7 @@ from stream_app.errors import EventError, SnapshotError, brief
 from stream_app.events import REVISION, Defaults, Link, Mistakes, Settings
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Learner
+from stream_app.scoring.leaks import LeakWatch
 from stream_app.stored import number, require
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 Kinds = Mapping[str, type[Learner]]
 
 _MANY_LABELS = 30
+_WARNINGS = 10  # of one kind
 
 
 class GraphState:
@@ -42,6 +44,7 @@ class GraphState:
         self.ageing: Ageing | None = None
         self.links: Links | None = None
         self.alerts: Alerts | None = None
+        self._leaks = LeakWatch()
         self.touched: list[str] = []  # for the alerts: the vertices whose edges the event in hand has changed
         self.values: dict[str, dict[str, Any]] = {}  # a Python caller's vertices and labels that are not text, packed
 
@@ -74,6 +77,12 @@ class GraphState:
     def warnings(self) -> list[str]:
         graph = self.graph
         found = [warning for learner in self.trials.learners.values() for warning in learner.warnings()]
+        if graph.features is not None:
+            found += self._leaks.warnings(graph)[:_WARNINGS]
+            found += [
+                f"feature {brief(name)} has too many categories to keep them apart; if it is an id, leave it out"
+                for name in graph.features.crowded()[:_WARNINGS]
+            ]
         many = graph.settings.labelling == "fixed" and graph.labelled_count >= _MANY_LABELS
         if many and graph.class_sizes.max() == graph.labelled_count:
             found.append(

@@ -28,18 +28,14 @@ def may_rebuild(state: GraphState | None, event: Event) -> bool:
 
 
 def is_slow(state: GraphState | None, event: Event) -> bool:
-    """Whether an event may take milliseconds or more."""
+    """Whether an event may take milliseconds or more, if only because its loops are yet to be compiled."""
     if isinstance(event, GraphUpdate):
         large = len(event.add_edges) + len(event.add_vertices) > _QUICK
         if large or event.remove_edges or event.remove_vertices or may_rebuild(state, event):
             return True
-    elif not isinstance(event, Query | Label | Features):
+    elif not isinstance(event, Query | Label) or getattr(event, "explain", False):
         return hasattr(event, "graph") and not isinstance(event, Report | AbortUpdate | DeleteGraph)
-    if state is None or state.trials.slow:
-        return state is not None
-    if state.ageing is None and state.links is None:
-        return False
-    return (work := _unasked(state, event)) > _QUICK or (work > 0 and changes.may_rebuild(state, work))
+    return state is None or not (state.trials.usual and state.graph.features is state.clock is state.alerts is None)
 
 
 def _unasked(state: GraphState, event: Query | Label | Features | GraphUpdate) -> int:

@@ -90,7 +90,10 @@ def _predictions(
     known, answered = nearest == run.vertices[asked], labels != None  # noqa: E711 - it compares each
     sources, tops, scores = nearest, [None] * count, (labels == graph.settings.positive).astype(float)
     if learner.has_confidence:
-        sources, scores = np.where(known, nearest, guesses.sources[asked]), np.where(known, scores, guesses.scores[asked])
+        sources, scores = (
+            np.where(known, nearest, guesses.sources[asked]),
+            np.where(known, scores, guesses.scores[asked]),
+        )
         ranked = guesses.classes[asked] >= 0
         texts = map(graph.classes.__getitem__, guesses.classes[asked][ranked].tolist())
         pairs, ends = list(zip(texts, guesses.chances[asked][ranked].tolist(), strict=True)), ranked.sum(1).cumsum()

@@ -14,7 +14,6 @@ from stream_app.learners import Learner
 _SAMPLED, _MOST_SAMPLED = 100, 30_000  # for each vertex suggested; in all
 _EDGES = 2000  # read around each
 _LEAST_DOUBT = 0.05
-POWER = 1.0
 
 
 def suggest(graph: LabelledGraph, learner: Learner, k: int) -> list[int]:
@@ -28,7 +27,7 @@ def suggest(graph: LabelledGraph, learner: Learner, k: int) -> list[int]:
     cover(edges.rows, edges.targets, hops, np.flatnonzero(graph.labels >= 0))
     chosen = []
     for places in np.array_split(np.arange(len(sample)), k):
-        worth = doubt[places] * uncovered(edges.rows, edges.targets, hops, sample[places], _EDGES) ** POWER
+        worth = doubt[places] * uncovered(edges.rows, edges.targets, hops, sample[places], _EDGES)
         chosen.append((-worth.max(), sample.item(places[worth.argmax()])))
         cover(edges.rows, edges.targets, hops, np.array([chosen[-1][1]]))
     return [vertex for _, vertex in sorted(chosen)]

@@ -10,6 +10,8 @@ from stream_app.errors import SnapshotError, brief
 from stream_app.events import Label
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Learner
+from stream_app.learners.auto import Auto
+from stream_app.learners.spine import NearestOnSpine
 from stream_app.scoring.places import Places
 from stream_app.scoring.tally import Tally
 from stream_app.stored import number
@@ -30,7 +32,7 @@ class Trials:
         self.waiting = Waiting()
         self.queries = 0
         self.prompt = True
-        self.slow = False
+        self.usual = True  # it has only the default learners, in their plain forms
 
     @property
     def served(self) -> Learner:
@@ -45,7 +47,7 @@ class Trials:
             self.places, self.tallies, self.waiting = Places(), {}, Waiting()
         self.learners = {name: self._learner(name, form, restoring) for name, form in forms.items()}
         self.tallies = {name: self.tallies.get(name) or Tally(window) for name in forms}
-        self.window, self.slow = window, any(form.slow for form in forms.values())
+        self.window, self.usual = window, set(forms.values()) <= {Auto, NearestOnSpine}
         self.prompt &= labelling == "fixed"
         for tally in self.tallies.values():
             tally.resize(window)

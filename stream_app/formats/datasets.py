@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from stream_app.formats.features import FeatureOptions, Features, joined, read_features
 from stream_app.formats.graphs import read_graph
 from stream_app.formats.labels import LabelOptions, labelled, warn_of_classes, warn_of_strangers
-from stream_app.formats.leaks import leaks
 from stream_app.formats.listing import GraphOptions
 from stream_app.formats.source import Files, Say, each, name_of
 from stream_app.graph.edges import Dataset, EdgeList
+from stream_app.scoring.leaks import ADVICE, Entries, leaks
 
 
 def read_dataset(
@@ -69,6 +71,11 @@ def _with_vertices_of(dataset: Dataset, features: Features, name: str, known: li
     for vertex in known:
         strangers.pop(vertex, None)
     warn_of_strangers(name, list(strangers), listed, known, "--features-vertex-column", say)
-    for leak in leaks(features, dataset.labels):
-        say(f"warning: {name}: {leak}; unless it is known before the label is, remove it, or the scores mean nothing")
+    latest = dict(dataset.labels)
+    classes = {label: code for code, label in enumerate(dict.fromkeys(latest.values()))}
+    last_rows = {vertex: row for row, vertex in enumerate(features.vertices) if vertex in latest}
+    truth = np.full(len(features), -1)
+    truth[list(last_rows.values())] = [classes[latest[vertex]] for vertex in last_rows]
+    for leak in leaks(Entries(*(getattr(features, field) for field in Entries._fields)), truth, list(classes)):
+        say(f"warning: {name}: {leak}{ADVICE}")
     return replace(dataset, edges=dataset.edges.with_vertices(strangers))

@@ -46,6 +46,7 @@ class FeatureStore:
         self.quantiles = Quantiles()
         self.previous: Ints = self.columns
         self.described = 0
+        self.renamed = 0  # moves whenever a column is dropped, and so may come to mean another
         self._index: dict[str, dict[str | None, int]] = {}
         self._free: list[int] = []
         self._used = self._entries = self._categories = self._key_bytes = 0
@@ -215,7 +216,7 @@ class FeatureStore:
         del self._index[name][category]
         if not self._index[name]:
             del self._index[name]
-        self.keys[column] = None
+        self.keys[column], self.renamed = None, self.renamed + 1
         self._categories -= category is not None
         self._key_bytes -= _bytes_of(name, category)
         self.quantiles.drop(column)

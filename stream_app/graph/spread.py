@@ -15,7 +15,10 @@ _OF_A_STEP, _OF_A_VERTEX = 4, 4  # columns
 
 def nearness(graph: LabelledGraph, label: int, vertices: Ints, more: Sequence[Floats]) -> Floats:
     """A row for each of some vertices: what walks of each length meet of a class, the degree, and then `more`."""
-    edges, table = graph.adjacency, np.empty((len(vertices), _STEPS * _OF_A_STEP + _OF_A_VERTEX + len(more)), np.float32)
+    edges, table = (
+        graph.adjacency,
+        np.empty((len(vertices), _STEPS * _OF_A_STEP + _OF_A_VERTEX + len(more)), np.float32),
+    )
     labels = graph.labels[: len(graph.names)]
     _fill(edges.rows, edges.targets, edges.weights, labels, label, vertices, table)
     for column, values in enumerate(more, -len(more)):
@@ -38,7 +41,10 @@ def _fill(rows: Ints, targets: Ints, weights: Floats, labels: Ints, label: int, 
         at = (_STEPS - 1 - step) * _OF_A_STEP
         for k, vertex in enumerate(vertices):
             ours, theirs, visited, elsewhere = mass[vertex, 0], mass[vertex, 1], mass[vertex, 2], mass[vertex, 3]
-            share, visits = ours / (ours + theirs + np.float32(1e-9)), visited / (visited + elsewhere + np.float32(1e-9))
+            share, visits = (
+                ours / (ours + theirs + np.float32(1e-9)),
+                visited / (visited + elsewhere + np.float32(1e-9)),
+            )
             table[k, at], table[k, at + 1] = share + np.sqrt(ours), np.sqrt(np.float32(1) - share)
             table[k, at + 2], table[k, at + 3] = visits, np.sqrt(ours)
     at = _STEPS * _OF_A_STEP
@@ -57,7 +63,12 @@ def _step(rows: Ints, targets: Ints, weights: Floats, mass: Floats, later: Float
             a, b, total = a + weight * mass[other, 0], b + weight * mass[other, 1], total + weight
             c, d = c + weight * mass[other, 2], d + weight * mass[other, 3]
         total = total or 1.0
-        later[vertex, 0], later[vertex, 1], later[vertex, 2], later[vertex, 3] = a / total, b / total, c / total, d / total
+        later[vertex, 0], later[vertex, 1], later[vertex, 2], later[vertex, 3] = (
+            a / total,
+            b / total,
+            c / total,
+            d / total,
+        )
 
 
 @kernel

@@ -1,14 +1,15 @@
 """Read the output topics, whichever workers write them. A follower joins no group and commits nothing."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from stream_app.errors import EventError
 from stream_app.events import Output, decode_output
-from stream_app.kafka.connection import Connection
+from stream_app.kafka import clients
+from stream_app.kafka.connection import BrokerError, Connection
 from stream_app.kafka.topics import Topics, survey
 
 _READ_SECONDS = 60
@@ -24,6 +25,7 @@ class Follower:
     async def poll(self) -> list[Output]:
         """Return what arrives within a moment, skipping any record that is not an output event."""
         outputs = []
+        clients.tend(self._consumer)
         for records in (await self._consumer.getmany(timeout_ms=200, max_records=2000)).values():
             for record in records:
                 with suppress(EventError):
@@ -45,27 +47,23 @@ class Follower:
 
 
 @asynccontextmanager
-async def follow(connection: Connection, back: int | None, on_missing: Callable[[], None]) -> AsyncIterator[Follower]:
-    """Start `back` records before the end of each partition, or with None at its beginning.
-
-    While the topics do not exist, wait for a worker to create them, and call `on_missing` about once a second.
-    """
-    names = Topics(connection.prefix).outputs
-    while len(found := await survey(connection, names, create=False)) < len(names):
-        on_missing()
-        await asyncio.sleep(1)
+async def follow(connection: Connection, alerts: bool) -> AsyncIterator[Follower]:
+    """Start at the end of each partition. The topic of alerts is read only if it is wanted."""
+    topics = Topics(connection.prefix)
+    names = [*topics.outputs, *[topics.alerts] * alerts]
+    if len(found := await survey(connection, names, create=False)) < len(names):
+        raise BrokerError(
+            f"the output topics of prefix {connection.prefix} are missing, or hidden from this user; "
+            "`spinestream topics` lists the rights needed"
+        )
     partitions = [TopicPartition(name, number) for name, topic in found.items() for number in range(topic.partitions)]
-    consumer = AIOKafkaConsumer(
-        **connection.client_options(), enable_auto_commit=False, auto_offset_reset="earliest", fetch_max_wait_ms=100
-    )
+    consumer = clients.consumer(connection, auto_offset_reset="earliest", fetch_max_wait_ms=100)
     with connection.explained():
         try:
             await consumer.start()
             consumer.assign(partitions)
-            if back is not None:
-                firsts = await consumer.beginning_offsets(partitions)
-                for partition, end in (await consumer.end_offsets(partitions)).items():
-                    consumer.seek(partition, max(firsts[partition], end - back))
+            for partition, end in (await consumer.end_offsets(partitions)).items():
+                consumer.seek(partition, end)
             yield Follower(connection, consumer)
         finally:
             await consumer.stop()

@@ -3,9 +3,12 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container
 from contextlib import suppress
+from itertools import islice
 from time import perf_counter
+from typing import Any
 
 from stream_app.engine import Engine
+from stream_app.engine.runs import SHORTEST
 from stream_app.errors import EventError, SnapshotError, brief
 from stream_app.events import (
     AbortUpdate,
@@ -26,6 +29,7 @@ from stream_app.kafka.progress import Progress, source_of
 SLICE_SECONDS = 0.02
 _LABELS_BETWEEN_COUNTS = 200  # plus ten for each class, since the counts grow with the classes
 _LEFT_OUT_KEPT = 10_000
+_RUN = 1000  # events that go through compiled code together
 _REFUSED = "the worker failed on this event twice, and left it out; its log has the details"
 
 Test = Callable[[Event], bool]
@@ -49,7 +53,9 @@ class PartitionState:
         self.uncounted: Counter[str] = Counter()  # each graph's labels since its counts were given out
         self.seconds: defaultdict[str, float] = defaultdict(float)  # that each graph has taken here
         self.overruled = False  # the journal refuses an event that was applied here; the checkpoint knows better
+        self.singly_until = -1  # a journal offset, up to which a failure must be traced to one event
         self._defaults = engine.defaults
+        self._singles = 0  # events to apply one at a time, before another look for a run
 
     @classmethod
     def empty(cls, number: int, partitions: int | None, only: Container[str] | None = None) -> "PartitionState":
@@ -95,7 +101,7 @@ class PartitionState:
             self.seconds = spent = defaultdict(float, {name: spent[name] for name in self.engine.graphs})
         while pending:
             event, start = pending[0][0], now
-            outputs += self.step()
+            outputs += self.step() if (together := self._run()) is None else together
             now = perf_counter()
             if type(event) is not Defaults:
                 spent[event.graph] += now - start  # type: ignore[union-attr]
@@ -127,14 +133,36 @@ class PartitionState:
             raise EngineFailure(Origin(*source, offset, index, event.graph)) from error
         return outputs
 
+    def _run(self) -> list[Output] | None:
+        """Apply the next events together, if they can be. Raises `EngineFailure`, naming the first."""
+        pending, progress, self._singles = self.pending, self.progress, self._singles - 1
+        if self._singles >= 0 or len(pending) < SHORTEST or progress.refused or progress.offset <= self.singly_until:
+            return None
+        events: list[Any] = [entry[0] for entry in islice(pending, _RUN)]
+        outputs: list[Any]
+        try:
+            taken, outputs = self.engine.apply_run(events)
+        except Exception as error:
+            event, source, offset, index = pending[0]
+            raise EngineFailure(Origin(*source, offset, index, event.graph)) from error  # type: ignore[union-attr]
+        if not taken:
+            self._singles = _RUN // 4
+            return None
+        for _ in range(taken):
+            pending.popleft()
+        if taken > len(outputs) and self._due(graph := events[0].graph, taken - len(outputs)):
+            del self.uncounted[graph]
+            outputs += self.engine.counts(graph)
+        return outputs
+
     def counts(self) -> list[Output]:
         """The totals of the graphs that have had labels since theirs were last given out."""
         graphs, self.uncounted = self.uncounted, Counter()
         return [counts for graph in graphs for counts in self.engine.counts(graph)]
 
-    def _due(self, graph: str) -> bool:
-        """Count a label, and say whether it is time for the graph's totals."""
-        self.uncounted[graph] += 1
+    def _due(self, graph: str, labels: int = 1) -> bool:
+        """Count labels, and say whether it is time for the graph's totals."""
+        self.uncounted[graph] += labels
         labels = self.uncounted[graph] - _LABELS_BETWEEN_COUNTS
         return labels >= 0 and labels >= 10 * len(self.engine.graphs[graph].graph.classes)
 

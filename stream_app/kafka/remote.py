@@ -1,12 +1,11 @@
 """A replay through Kafka and a running worker, with the outputs that a file replay gives.
 
-Outputs come back on four topics, with no order between them, and some may come twice. So the events go in rounds. Each
+Outputs come back on several topics, with no order between them, and some may come twice. So the events go in rounds. Each
 round ends with a report, whose answer shows that the worker has come that far; the round's outputs are then put in the
 order of the events that caused them.
 """
 
 import asyncio
-import re
 import secrets
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -14,11 +13,12 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from stream_app.engine.events import takes_a_number
 from stream_app.errors import EventError
 from stream_app.events import (
-    AbortUpdate,
+    Alert,
     Configure,
     Defaults,
     DeleteGraph,
@@ -28,17 +28,16 @@ from stream_app.events import (
     Label,
     Mistakes,
     Output,
-    Prediction,
     Query,
     Rejected,
     Report,
-    SpineRecord,
 )
 from stream_app.graph.edges import Load
 from stream_app.kafka.connection import BrokerError, Connection
-from stream_app.kafka.feed import Feed, Receipt, open_feed
+from stream_app.kafka.feed import Feed, open_feed
 from stream_app.kafka.follow import Follower, follow
-from stream_app.kafka.pieces import is_held, pieces
+from stream_app.kafka.journal import where as place_of
+from stream_app.kafka.pieces import Cutter, is_held, unsendable
 from stream_app.kafka.topics import Topics, has_worker
 
 # How long there may be no worker: before anything is sent, and in mid-replay. A worker that is only slow is waited for.
@@ -47,6 +46,7 @@ RETURN_SECONDS = 180
 ROUND = 20_000
 _BATCH = 1000
 _CHECK_SECONDS = 3
+_DELETION_SECONDS = 10
 
 Step = tuple[Event | Load | Invalid, str]
 
@@ -57,13 +57,15 @@ def replay(
     steps: Iterable[Step],
     emit: Callable[[Output], object],
     counts_every: int = 100,
+    keep: bool = False,
 ) -> list[Mistakes]:
     """Apply `steps` in a worker, pass each output to `emit` once and in order, and return the final counts.
 
-    Each graph gets a fresh name, which its outputs carry, and stays in the worker afterwards. With `counts_every`, a
-    graph's counts are emitted after that many of its labels, and at the end. A refused `Load` raises `EventError`.
+    Each graph gets a fresh name, which its outputs carry, and is deleted afterwards unless it is to be kept. With
+    `counts_every`, a graph's counts are emitted after that many of its labels, and at the end. A refused `Load` raises
+    `EventError`.
     """
-    counts = asyncio.run(_replay(connection, defaults, _with_reports(steps, counts_every), emit))
+    counts = asyncio.run(_replay(connection, defaults, _with_reports(steps, counts_every), emit, keep))
     for totals in counts if counts_every else ():
         emit(totals)
     return counts
@@ -80,14 +82,8 @@ def _with_reports(steps: Iterable[Step], every: int) -> Iterator[Step]:
 
 
 async def _replay(
-    connection: Connection, defaults: Defaults, steps: Iterable[Step], emit: Callable[[Output], object]
+    connection: Connection, defaults: Defaults, steps: Iterable[Step], emit: Callable[[Output], object], keep: bool
 ) -> list[Mistakes]:
-    def missing() -> None:
-        raise BrokerError(
-            f"the output topics of prefix {connection.prefix} are missing, or hidden from this user; "
-            "`spinestream topics` lists the rights needed"
-        )
-
     deadline = monotonic() + START_SECONDS
     while not await has_worker(connection):
         if monotonic() > deadline:
@@ -96,11 +92,18 @@ async def _replay(
                 f"`spinestream worker --broker {connection.broker} --prefix {connection.prefix}`"
             )
         await asyncio.sleep(0.5)
-    async with follow(connection, 0, missing) as follower, open_feed(connection) as feed:
+    alerts = defaults.settings.alert_above is not None
+    async with follow(connection, alerts) as follower, open_feed(connection) as feed:
         rounds = _Rounds(connection, feed, follower, defaults, emit)
-        for step, where in steps:
-            await rounds.take(step, where)
-        await rounds.finish()
+        try:
+            for step, where in steps:
+                await rounds.take(unsendable(step) or step, where)
+            await rounds.finish()
+        except BrokerError:
+            keep = True  # there is no way to delete them
+            raise
+        finally:
+            await rounds.delete([] if keep else list(rounds.graphs.values()))
     return [totals for graph in rounds.graphs.values() for totals in graph.totals]
 
 
@@ -111,8 +114,8 @@ class _Graph:
     name: str
     applied: int = 0
     totals: list[Mistakes] = field(default_factory=list)
-    # By `applied`, then by learner, so a repeat takes the place of its first copy.
-    outputs: dict[int, dict[str | None, Prediction | Mistakes | SpineRecord]] = field(default_factory=dict)
+    # By `applied`, then by what tells one event's outputs apart, so a repeat takes the place of its first copy.
+    outputs: dict[int, dict[object, Output]] = field(default_factory=dict)
     answered: set[str | None] = field(default_factory=set)  # the ids of this round's reports
 
 
@@ -141,13 +144,14 @@ class _Rounds:
         self._active: dict[str, _Graph] = {}  # those in this round, by their fresh name
         self._round: list[_Sent | Rejected] = []
         self._unsent: list[GraphEvent] = []
-        self._places: list[Receipt] = []
-        self._refusals: dict[Receipt, Rejected] = {}
+        self._cutter = Cutter()
+        self._places: list[str] = []  # of the events sent, as a rejection would give them
+        self._refusals: dict[str, Rejected] = {}
 
     async def take(self, step: Event | Load | Invalid, where: str) -> None:
         match step:
             case Invalid():
-                self._round.append(Rejected(step.reason, where))
+                self._round.append(Rejected(step.reason, where, step.graph))
                 if step.abort:
                     await self.take(step.abort, where)
             case Defaults():
@@ -155,11 +159,11 @@ class _Rounds:
             case DeleteGraph():
                 if graph := self.graphs.pop(step.graph, None):
                     await self.finish()  # a report after the deletion would begin the graph again
-                    await self._feed.write([DeleteGraph(graph=graph.name)])
+                    await self.delete([graph])
             case _:
                 graph = self.graphs.get(step.graph) or self._begin(step.graph)
                 named = Load(graph.name, step.edges) if isinstance(step, Load) else replace(step, graph=graph.name)
-                for event in pieces(named):
+                for event in self._cutter.cut(named):
                     self._add(graph, event, None if isinstance(step, Load) else where)
                     if len(self._unsent) >= _BATCH or is_held(event):
                         await self._flush()
@@ -184,19 +188,26 @@ class _Rounds:
             graph.answered.clear()
         self._active, self._round, self._places, self._refusals = {}, [], [], {}
 
+    async def delete(self, graphs: list[_Graph]) -> None:
+        """Delete some graphs, and wait a little for the worker to say that they are gone."""
+        await self._feed.write([DeleteGraph(graph=graph.name) for graph in graphs])
+        left, deadline = {graph.name for graph in graphs}, monotonic() + _DELETION_SECONDS
+        while left and monotonic() < deadline:
+            left -= {out.graph for out in await self._follower.poll() if isinstance(out, Mistakes) and out.deleted}
+
     def _begin(self, name: str) -> _Graph:
         graph = self.graphs[name] = _Graph(f"{name[:100]}-{secrets.token_hex(4)}")
-        self._add(graph, Configure(self._defaults.learners, self._defaults.window, graph=graph.name), None)
+        learners, window, settings = self._defaults.learners, self._defaults.window, self._defaults.settings
+        self._add(graph, Configure(learners, window, graph=graph.name, **asdict(settings)), None)
         return graph
 
     def _add(self, graph: _Graph, event: GraphEvent, where: str | None) -> None:
-        counted = not (is_held(event) or isinstance(event, AbortUpdate))
         self._active[graph.name] = graph
-        self._round.append(_Sent(graph, type(event), counted, where))
+        self._round.append(_Sent(graph, type(event), takes_a_number(event), where))
         self._unsent.append(event)
 
     async def _flush(self) -> None:
-        self._places += await self._feed.write(self._unsent)
+        self._places += [place_of(self._topic, *receipt, 0) for receipt in await self._feed.write(self._unsent)]
         self._unsent = []
 
     async def _report(self) -> None:
@@ -231,14 +242,14 @@ class _Rounds:
         ours = False
         for output in outputs:
             if isinstance(output, Rejected):
-                if found := re.match(rf"{re.escape(self._topic)}\D+(\d+)\D+(\d+)", output.where):
-                    self._refusals[int(found[1]), int(found[2])] = output
+                self._refusals[output.where] = output
             elif (graph := self._active.get(output.graph)) and output.applied > graph.applied:
-                ours, learner = True, None
+                key: object = (Alert, output.vertex) if isinstance(output, Alert) else None
+                ours = True
                 if isinstance(output, Mistakes):
-                    learner = output.learner
+                    key = Mistakes, output.learner
                     graph.answered.add(output.id)
-                graph.outputs.setdefault(output.applied, {})[learner] = output
+                graph.outputs.setdefault(output.applied, {})[key] = output
         return ours
 
     def _pass_on(self, sent: _Sent, refusal: Rejected | None) -> None:
@@ -263,3 +274,6 @@ class _Rounds:
             elif sent.kind is Report:
                 for totals in counts:
                     self._emit(totals)
+            for alert in outputs.values():
+                if isinstance(alert, Alert):
+                    self._emit(alert)

@@ -146,7 +146,9 @@ class Replica:
             batches = await consumer.getmany(timeout_ms=100, max_records=_RECORDS)
         except errors.OffsetOutOfRangeError as error:
             for partition, offset in error.args[0].items():
-                gap = f"journal partition {partition.partition} has no offset {offset:,}; waiting for a later checkpoint"
+                gap = (
+                    f"journal partition {partition.partition} has no offset {offset:,}; waiting for a later checkpoint"
+                )
                 self._stop(consumer, partition, gap)
             return
         for partition, records in batches.items():

@@ -137,18 +137,6 @@ async def has_worker(connection: Connection) -> bool:
     return bool(response.to_object()["groups"][0]["members"])
 
 
-def unchecked(found: Mapping[str, Found]) -> list[str]:
-    """Say which topics' settings this user may not read."""
-    names = ", ".join(name for name, topic in found.items() if topic.policy is None)
-    return [f"cannot check the settings of {names}; grant this user DescribeConfigs"] if names else []
-
-
-def faults(topics: Topics, found: Mapping[str, Found]) -> list[str]:
-    from stream_app.kafka.fitness import judge
-
-    return judge(topics, found).faults
-
-
 @asynccontextmanager
 async def _admin(connection: Connection) -> AsyncIterator[AIOKafkaAdminClient]:
     await connection.check()

@@ -55,7 +55,9 @@ class Guesses(NamedTuple):
 
     @classmethod
     def empty(cls, rows: int, top: int = TOP) -> "Guesses":
-        return cls(np.full((rows, top), -1), np.zeros((rows, top)), np.full(rows, -1), np.full(rows, -1), np.zeros(rows))
+        return cls(
+            np.full((rows, top), -1), np.zeros((rows, top)), np.full(rows, -1), np.full(rows, -1), np.zeros(rows)
+        )
 
 
 class Learner:

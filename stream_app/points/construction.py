@@ -135,7 +135,9 @@ def _within(space: Space, radius: float, weighted: bool) -> tuple[Ints, Ints, Fl
         sample = space.lengths(first, (first + random.integers(1, n, size=len(first))) % n)
         if (edges := np.mean(sample <= length) * pairs) > MOST_BUILT_EDGES:
             fitting = space.distance(np.quantile(sample, [MOST_BUILT_EDGES / pairs / 2]))[0]
-            advice = f"use {{knn}}, or a {{radius}} below {fitting:.2g}" if fitting else "many are identical, so use {knn}"
+            advice = (
+                f"use {{knn}}, or a {{radius}} below {fitting:.2g}" if fitting else "many are identical, so use {knn}"
+            )
             raise OptionError(
                 f"{'Gaussian weights out to ' if weighted else ''}a radius of {radius:g} on {n:,} points would give "
                 f"about {float(f'{edges:.2g}'):,.0f} edges, and the limit is {MOST_BUILT_EDGES:,}; {advice}"

@@ -82,7 +82,9 @@ class _Cells:
         found, squares = np.zeros(shape, np.int32), np.full(shape, FAR, np.int32)
         queries = queries._replace(limits=squares[:, 0].copy())
         for cell, asked in self._askers(shape[0], probed):
-            _scan(self._blocks, self._points, self._starts[cell], self._starts[cell + 1], queries, asked, found, squares)
+            _scan(
+                self._blocks, self._points, self._starts[cell], self._starts[cell + 1], queries, asked, found, squares
+            )
         return found, squares
 
     def _askers(self, queries: int, probed: Ints | None) -> Iterator[tuple[int, Ints]]:

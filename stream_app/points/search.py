@@ -30,7 +30,9 @@ class Space:
     distance, which is half the squared length between unit vectors. With `approximate`, `nearest` may miss a few.
     """
 
-    def __init__(self, points: Points, metric: str = "euclidean", standardise: bool = False, approximate: bool = False) -> None:
+    def __init__(
+        self, points: Points, metric: str = "euclidean", standardise: bool = False, approximate: bool = False
+    ) -> None:
         if metric not in METRICS:
             raise InputError(f"there is no metric named {brief(metric)}; choose from {', '.join(METRICS)}")
         self.cosine, self._approximate = metric == "cosine", approximate

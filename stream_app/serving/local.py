@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from stream_app.engine import Engine, snapshot
 from stream_app.errors import EventError, SnapshotError
-from stream_app.events import ClientEvent, Configure, Event, Invalid, Output, Rejected, decode, encode
+from stream_app.events import ClientEvent, Event, Invalid, Output, Rejected, decode, encode
 from stream_app.monitor.listener import Refusal
 from stream_app.serving import store
 from stream_app.serving.held import Held

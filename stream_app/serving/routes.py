@@ -1,13 +1,12 @@
 """The HTTP routes. Each is listed once, with what the OpenAPI document needs to know of it."""
 
 import time
-from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import msgspec
 from aiohttp import web
 
-from stream_app.errors import EventError, brief
+from stream_app.errors import brief
 from stream_app.events import (
     DEFAULT_GRAPH,
     MAX_K,
@@ -130,7 +129,9 @@ def routes(api: Api) -> list[web.RouteDef]:
         Route("GET", "/graphs/{graph}/neighbours", api.neighbours, Neighbourhood, (_ID, _NEIGHBOURS_K)),
         Route("GET", "/graphs/{graph}/rank", api.rank, Ranking, (_RANK_K, _LABEL)),
         Route("GET", "/graphs/{graph}/suggest", api.suggest, Suggestions, (_SUGGEST_K,)),
-        Route("POST", "/graphs/{graph}/events", api.events, Receipt, (), ClientEvent | list[ClientEvent], (200, 202, 422)),
+        Route(
+            "POST", "/graphs/{graph}/events", api.events, Receipt, (), ClientEvent | list[ClientEvent], (200, 202, 422)
+        ),
     ]
     described = encode(document(listed))
 

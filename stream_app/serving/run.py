@@ -3,8 +3,8 @@
 import asyncio
 import signal
 from collections.abc import Callable, Coroutine
-from typing import Any
 from dataclasses import replace
+from typing import Any
 
 from stream_app.monitor.listener import Access, listening
 from stream_app.serving.held import Held

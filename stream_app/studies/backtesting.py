@@ -59,8 +59,12 @@ class History:
             np.minimum.at(firsts, ends, times)
         self._first = dict(zip(edges.ids, firsts.tolist(), strict=True))
         own = dataset.label_times
-        self._reveals = [self._first[vertex] + plan.delay for vertex, _ in dataset.labels] if own is None else own.tolist()
-        self.revealed_at = {vertex: at for (vertex, _), at in zip(dataset.labels[::-1], self._reveals[::-1], strict=True)}
+        self._reveals = (
+            [self._first[vertex] + plan.delay for vertex, _ in dataset.labels] if own is None else own.tolist()
+        )
+        self.revealed_at = {
+            vertex: at for (vertex, _), at in zip(dataset.labels[::-1], self._reveals[::-1], strict=True)
+        }
         start, end = times.item(0), max(times.item(-1), -inf if own is None else own.item(-1))
         if (count := max(1, ceil((end - start) / plan.every))) > MOST_STEPS:
             raise InputError(f"that would take {count:,} steps, and the limit is {MOST_STEPS:,}; rank less often")
@@ -87,7 +91,9 @@ def backtest(history: History, plan: Plan, advance: Callable[[int], None] = lamb
     settings = plan.settings
     if history.positives_alone:
         settings = structs.replace(settings, labelling="positive-only")
-    (engine := Engine(plan.learners)).apply(Defaults(learners=list(plan.learners), limits=plan.limits, settings=settings))
+    (engine := Engine(plan.learners)).apply(
+        Defaults(learners=list(plan.learners), limits=plan.limits, settings=settings)
+    )
     judge, events = _Judge(history, replace(plan, settings=settings)), history.events()
     event = next(events, None)
     for now in history.steps:
@@ -150,7 +156,9 @@ class _Judge:
         weights = [step["open_cases"] for step in counted]
         base_rate, rankers = float(np.average([step["base_rate"] for step in counted], weights=weights)), {}
         for ranker, caught in self._caught.items():
-            means = np.average([[step["rankers"][ranker][m] for m in _MEASURES] for step in counted], 0, weights).tolist()
+            means = np.average(
+                [[step["rankers"][ranker][m] for m in _MEASURES] for step in counted], 0, weights
+            ).tolist()
             leads = [(self._history.revealed_at[case] - at) / _DAY for case, at in caught.items()]
             rankers[ranker] = dict(zip(_MEASURES, means, strict=True)) | {
                 "lift": means[0] / base_rate,

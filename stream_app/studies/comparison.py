@@ -136,7 +136,9 @@ def _check(dataset: Dataset, settings: Settings, order: str, split: float | None
 
 def _run(dataset: Dataset, graph: LabelledGraph, order: str, seed: int, split: float | None) -> Run:
     if order == "time":
-        steps = timed_steps(dataset, history=True) if dataset.label_times is None and dataset.edge_times is not None else ()
+        steps = (
+            timed_steps(dataset, history=True) if dataset.label_times is None and dataset.edge_times is not None else ()
+        )
         arrivals = [(event.vertex, event.label) for event, _ in steps if hasattr(event, "label")]  # type: ignore[union-attr]
         return Run(arrivals or dataset.labels, [])  # type: ignore[arg-type]
     rows = ordered(order, graph, list(dict(dataset.labels).items()), seed)
@@ -169,7 +171,9 @@ def _answers(engine: Engine, steps: Iterator[Step], advance: Callable[[int], Non
 def _result(title: str, runs: list[Run], answers: list[Prediction], seconds: float, bound: float | None) -> Result:
     truth, pooled = [label for run in runs for _, label in run.rows], Tally(1)
     pooled.count_all([answer.label for answer in answers], truth)
-    sure = [(a.confidence, a.label == label) for a, label in zip(answers, truth, strict=True) if a.confidence is not None]
+    sure = [
+        (a.confidence, a.label == label) for a, label in zip(answers, truth, strict=True) if a.confidence is not None
+    ]
     mistakes, classes = [sum(run.wrong(title)) for run in runs], pooled.classes()
     return Result(
         trials=len(runs[0].rows),

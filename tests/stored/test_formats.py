@@ -12,8 +12,8 @@ from stream_app import Predictor
 from stream_app.engine import Engine, snapshot
 from stream_app.errors import SnapshotError
 from stream_app.events import Prediction, decode
+from stream_app.kafka.checkpoints import Checkpoints
 from stream_app.kafka.journal import unpack
-from stream_app.kafka.worker.checkpoints import Checkpoints
 
 HERE = Path(__file__).parent
 EVENTS = [event for line in (HERE / "events-1.jsonl").read_bytes().splitlines() for event in decode(line)]

@@ -22,6 +22,7 @@ from stream_app.kafka.worker.metrics import Metrics
 _COUNTS_SECONDS = 0.25
 _WORK_SHARE = 0.1  # of the interval: so much work calls for a checkpoint early, which keeps a recovery short
 _WORK_PER_CHECKPOINT = 5  # but a large state is saved less often, so that saving takes a small share of the time
+_RECORDS_AHEAD = 1000  # after a failure, the journal may be read in other portions than before
 _WARNINGS_REMEMBERED = 100_000
 
 log = logging.getLogger(__name__)
@@ -186,7 +187,9 @@ class Applier:
         """Go back to the checkpoint. An event that fails a second time is left out, by every worker from now on."""
         log.error("applying %s failed; going back to the last checkpoint", failure, exc_info=failure.__cause__)
         self._failures[failure.origin] += 1
+        reached = self.state.progress.offset if self.state else 0
         state = await self._load()
+        state.singly_until = reached + _RECORDS_AHEAD
         if self._failures[failure.origin] > 1 and self._inbox and self._inbox.open:
             del self._failures[failure.origin]
             state.progress.refused.append(failure.origin)

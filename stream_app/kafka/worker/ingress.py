@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from stream_app.events import AbortUpdate, Defaults, Event, GraphUpdate, Invalid, Rejected, Restore, decode
 from stream_app.kafka.journal import RECORD_BYTES, Entry, Record, pack, partition_of, where
-from stream_app.kafka.topics import Topics
 from stream_app.kafka.released import as_released
-from stream_app.kafka.writer import Records
+from stream_app.kafka.topics import Topics
 from stream_app.kafka.worker.inbox import Inbox
 from stream_app.kafka.worker.metrics import Metrics
 from stream_app.kafka.worker.sender import Sender
+from stream_app.kafka.writer import Records
 
 INPUT_BYTES = 8 << 20
 _ENTRIES = 2000  # in a journal record; a checkpoint can only fall between records

@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from aiokafka import errors
-
 from stream_app.engine import Engine, warm_up
+from stream_app.events import Defaults
 from stream_app.kafka.connection import BrokerError, Connection
-from stream_app.kafka.topics import Topics, faults, survey, unchecked
+from stream_app.kafka.fitness import judge
+from stream_app.kafka.sample import check_sources
+from stream_app.kafka.topics import Topics, survey
 from stream_app.kafka.worker.agents import Agents, Options
-from stream_app.kafka.worker.sources import check_sources
 from stream_app.kafka.worker.status import Status
 
 STOP_SECONDS = 20
@@ -30,12 +30,12 @@ async def prepare(connection: Connection, options: Options, partitions: int) -> 
     Engine().learners_named(options.defaults.learners)
     topics = Topics(connection.prefix)
     found = await survey(connection, topics.settings, create=True, partitions=partitions)
-    if wrong := faults(topics, found):
-        raise BrokerError("\n".join(wrong))
+    if (fitness := judge(topics, found)).faults:
+        raise BrokerError("\n".join(fitness.faults))
     await check_sources(connection, options.mapping)
     if options.defaults.revision == 1:
         log.warning("at --revision 1 no checkpoint is written; restart without it well within the journal's retention")
-    for warning in unchecked(found):
+    for warning in (*fitness.doubts, *fitness.remarks):
         log.warning("%s", warning)
     return {name: topic.partitions for name, topic in found.items()}
 
@@ -68,12 +68,6 @@ async def work(connection: Connection, options: Options, partitions: dict[str, i
     for part in parts[1:]:
         part.cancel()
     try:
-        if isinstance(failure, errors.InvalidSessionTimeoutError):
-            raise BrokerError(
-                f"Kafka at {connection.broker} does not allow --session-seconds {options.session_seconds:g}. It must "
-                "lie between the broker's group.min.session.timeout.ms and group.max.session.timeout.ms, "
-                "which are usually 6 s and 30 minutes"
-            ) from failure
         with connection.explained():
             if failure:
                 raise failure
@@ -89,7 +83,7 @@ async def work(connection: Connection, options: Options, partitions: dict[str, i
 
 async def _start(agents: Agents) -> None:
     log.info("loading the learners; the first start has to compile them")
-    await asyncio.to_thread(warm_up)
+    await asyncio.to_thread(warm_up, Defaults().learners)
     await agents.start()
 
 

@@ -15,7 +15,6 @@ from stream_app.events import Defaults
 from stream_app.kafka.connection import Connection
 from stream_app.kafka.journal import pack, partition_of
 from stream_app.kafka.positions import Position, Positions
-from stream_app.kafka.sample import check_sources as check_sources
 from stream_app.kafka.source_reader import SourceReader
 from stream_app.kafka.topics import Topics
 from stream_app.kafka.tracks import Track, take

@@ -15,7 +15,6 @@ from stream_app.learners.auto.softmax import CHANCE, CLASS, SOURCE
 from stream_app.learners.base import TOP, Account, Guess, Learner
 from stream_app.stored import require
 
-
 _FEATURES_WEIGHT = np.array([0.7])
 _SUSPECTS = 6
 

@@ -83,7 +83,10 @@ class Auto(Learner):
         if not graph.class_sizes.item(label):
             return Account({"prior": 0.0}, [])
         weights, score = self._weights[LINKED if on_spine >= 0 else ALONE], self.score(vertex, label)
-        groups = {"prior": [COMMONNESS], "graph" if on_spine >= 0 else "features": list(range(COMMONNESS + 1, FEATURES))}
+        groups = {
+            "prior": [COMMONNESS],
+            "graph" if on_spine >= 0 else "features": list(range(COMMONNESS + 1, FEATURES)),
+        }
         if self._features is not None:
             groups.setdefault("features", []).extend(range(FEATURES, len(weights)))
         parts = reasons.shares(weights, table, label, groups, graph.class_sizes.item(label) / graph.labelled_count)

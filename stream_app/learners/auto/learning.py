@@ -58,7 +58,11 @@ def study(mind: Mind, table: Floats, nearest: int, label: int) -> None:
     """Learn from a weighed table whose true class is among those known."""
     if len(table) == 0:
         return
-    row, chance, blend = softmax.row_of(table, label), softmax.chance_of(table, label), LINKED if nearest >= 0 else ALONE
+    row, chance, blend = (
+        softmax.row_of(table, label),
+        softmax.chance_of(table, label),
+        LINKED if nearest >= 0 else ALONE,
+    )
     trust = chance / (chance + _NOISE * np.exp(table[row, COMMONNESS]))
     softmax.step(mind.weights[blend], mind.curvature[blend], table, row, trust)
     mind.counts[EXAMPLES] += 1

@@ -57,7 +57,10 @@ class Lessons:
         what = "auto's examples"
         self.roster = array(state["roster"], np.int32, (None,), what, 0, slots - 1).copy()
         self.counts[:] = len(self.roster), *(number(state[name], int, what) for name in ("draws", "examples"))
-        self.order[:] = number(state["last_class"], int, what, -1), number(state["sorted_odds"], float, what, 0, _CERTAIN)
+        self.order[:] = (
+            number(state["last_class"], int, what, -1),
+            number(state["sorted_odds"], float, what, 0, _CERTAIN),
+        )
 
 
 @tight

@@ -44,7 +44,9 @@ class PositivesAuto(Learner):
     def score_many(self, vertices: Ints, label: int) -> Floats:
         scores = np.zeros(len(vertices))
         for start in range(0, len(vertices) if self._is_positive(label) else 0, _BLOCK):
-            scores[start : start + _BLOCK] = _chance(self._fit.bias + self._terms(vertices[start : start + _BLOCK]).sum(1))
+            scores[start : start + _BLOCK] = _chance(
+                self._fit.bias + self._terms(vertices[start : start + _BLOCK]).sum(1)
+            )
         return scores
 
     def explain(self, vertex: int, label: int) -> Account:

@@ -35,7 +35,15 @@ def crossings(name: str, positive: str) -> None:
     engine, start = loaded(dataset, "auto", positive=positive, alert_above=LINE), len(dataset.labels) // 10
     for vertex, label in dataset.labels[:start]:
         engine.apply(Label(vertex, label))
-    names, above, owed, crossed, prompt, late, took = engine.graphs[DEFAULT_GRAPH].graph.names, None, set(), 0, 0, 0, 0.0
+    names, above, owed, crossed, prompt, late, took = (
+        engine.graphs[DEFAULT_GRAPH].graph.names,
+        None,
+        set(),
+        0,
+        0,
+        0,
+        0.0,
+    )
     for vertex, label in dataset.labels[start : start + 300]:
         outputs = []
         took += seconds(lambda: outputs.extend(engine.apply(Label(vertex, label))))  # noqa: B023

@@ -100,7 +100,14 @@ def study(weights: Weights, sources: Sources, vertex: int, label: int, resting: 
 @inlined
 def _train(weights: Weights, inputs: Inputs, label: int, resting: int, work: Singles, errors: Floats) -> None:
     """One step of AdaGrad, with a rate for each row, for all members but one."""
-    hidden, blame, change, inner, outer, width = work[0], work[1], work[2], weights.inner, weights.outer, _u(work.shape[1])
+    hidden, blame, change, inner, outer, width = (
+        work[0],
+        work[1],
+        work[2],
+        weights.inner,
+        weights.outer,
+        _u(work.shape[1]),
+    )
     _give_rows(weights, inputs)
     forward(weights, inputs, hidden, errors)
     _to_errors(errors, weights.mix, label, resting)
@@ -160,7 +167,9 @@ def begin(weights: Weights, key: int) -> None:
     """Set an input's row, if it has one, to its first weights."""
     row = weights.row_of[key]
     if row:
-        scatter(weights.inner[row], key, FIRST_SIZE if key < FIRST_COLUMN_KEY or key % 2 == RANK else _FIRST_SIZE_OF_A_WORD)
+        scatter(
+            weights.inner[row], key, FIRST_SIZE if key < FIRST_COLUMN_KEY or key % 2 == RANK else _FIRST_SIZE_OF_A_WORD
+        )
         weights.inner_effort[row] = 0
 
 

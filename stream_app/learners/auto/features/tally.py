@@ -25,7 +25,10 @@ class Tally:
 
     def grow(self, columns: int, classes: int) -> None:
         if (missing := classes - len(self.totals)) > 0:
-            self.counts, self.totals = np.pad(self.counts, ((0, 0), (0, missing))), np.pad(self.totals, ((0, missing), (0, 0)))
+            self.counts, self.totals = (
+                np.pad(self.counts, ((0, 0), (0, missing))),
+                np.pad(self.totals, ((0, missing), (0, 0))),
+            )
         self.counts = grown(self.counts, columns)
 
 
@@ -52,7 +55,9 @@ def fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, tot
 
 
 @inlined
-def _fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, own: int, classes: int, work: Floats) -> None:
+def _fill(
+    table: Floats, at: int, sources: Sources, view: View, counts: Ints, own: int, classes: int, work: Floats
+) -> None:
     priors, products, lifts, numbers, weights = work[:2], work[2:4], work[4:7], work[7], work[8]
     for label in range(classes):
         products[0, label] = products[1, label] = 1
@@ -73,7 +78,9 @@ def _fill(table: Floats, at: int, sources: Sources, view: View, counts: Ints, ow
         weights[FAR] += far
         scale = 1 / (holders + belief)
         for label in range(classes):
-            lift = ((counts[column, label] - (mine_counted and label == own)) * priors[int(word), label] + belief) * scale
+            lift = (
+                (counts[column, label] - (mine_counted and label == own)) * priors[int(word), label] + belief
+            ) * scale
             lifts[NEAR, label] += near * lift
             lifts[FAR, label] += far * lift
             if mine:

@@ -95,7 +95,9 @@ def _read(sources: Sources, view: View, places: Ints) -> int:
         view.seen[ring] = total > 0
         for k in range(vertices.shape[1] if total > 0 else 0):
             if vertices[ring, k] >= 0:
-                size = _add(sources, vertices[ring, k], shares[ring, k] / total, ring, view.columns, view.means, places, size)
+                size = _add(
+                    sources, vertices[ring, k], shares[ring, k] / total, ring, view.columns, view.means, places, size
+                )
     return size
 
 

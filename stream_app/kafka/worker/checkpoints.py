@@ -1,1 +1,0 @@
-from stream_app.kafka.checkpoints import Checkpoints  # noqa: F401
