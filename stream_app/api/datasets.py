@@ -68,8 +68,8 @@ def _arrow(what: str, table: Table) -> pa.Table:
     if hasattr(table, "adj"):
         table = table.edges(data="weight", default=1.0)
     if isinstance(table, Mapping) and what == "features":
-        names = dict.fromkeys(name for values in table.values() for name in values)
-        return pa.table({"vertex": list(table)} | {str(n): [values.get(n) for values in table.values()] for n in names})
+        held = dict.fromkeys(name for values in table.values() for name in values)
+        return pa.table({"vertex": list(table)} | {str(n): [values.get(n) for values in table.values()] for n in held})
     rows = (
         [tuple(row) for row in (table.items() if isinstance(table, Mapping) else table)]
         if isinstance(table, Iterable)

@@ -106,7 +106,7 @@ def feature_rows(features: Any) -> Iterator[tuple[Hashable, Mapping[Any, Any], A
 
 
 def points(given: Any, vertices: Any) -> tuple[Any, Any]:
-    """The coordinates and the vertices of a frame of points. `vertices` may name a column. An array is left as it is."""
+    """The coordinates and the vertices of a frame of points. `vertices` may name a column. An array passes through."""
     if (frame := frame_of(given, keyed=vertices is None)) is None:
         return given, vertices
     column = vertices if isinstance(vertices, str) else _find(frame, VERTEX) if vertices is None else None
@@ -130,8 +130,9 @@ def made(columns: dict[str, Any], library: str | None) -> Any:
     library = library or next(name for name in LIBRARIES if find_spec(name))
     if library != "pandas":
         columns = {
-            k: np.where(np.isnan(v), None, v).tolist() if isinstance(v, np.ndarray) else v for k, v in columns.items()
-        }  # type: ignore[call-overload]
+            k: [x if x == x else None for x in v.tolist()] if isinstance(v, np.ndarray) else v
+            for k, v in columns.items()
+        }
     return nw.from_dict(columns, backend=library).to_native()  # type: ignore[arg-type]
 
 

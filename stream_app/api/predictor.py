@@ -59,6 +59,8 @@ class Predictor:
     `limits` and a graph's settings.
     """
 
+    _library: str | None  # of the latest data frame given
+
     def __init__(
         self,
         edges: Edges = (),
@@ -320,7 +322,7 @@ class Predictor:
         self._alerts: deque[Crossing] = deque(maxlen=_ALERTS_KEPT)
         self._warned: set[str] = set()
         self._warn_at = 0
-        self._library: str | None = None  # of the latest data frame given
+        self._library = None
 
     def _add(self, edges: EdgeList) -> None:
         if edges.ids:

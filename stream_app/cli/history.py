@@ -55,7 +55,7 @@ def learn_files(engine: "Engine", args: argparse.Namespace, graph: str, emit: Ca
 
 
 def learn(engine: "Engine", dataset: "Dataset", graph: str, seed: int, emit: Callable[[Output], object]) -> None:
-    """Give a graph a dataset. Labels that stay and have no times are shuffled, so that a file's order does not matter."""
+    """Give a graph a dataset. Labels that stay and have no times are shuffled, so their order does not matter."""
     from stream_app.replay.orders import shuffled
     from stream_app.replay.run import replay
     from stream_app.replay.steps import dataset_steps

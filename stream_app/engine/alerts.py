@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_app.engine.answers import score
 from stream_app.graph.arrays import Ints, grown
@@ -32,6 +33,9 @@ class Alerts:
     the largest move first. Neighbours for which no look is left, such as a hub's, wait for later events. A patrol goes
     round all the vertices, because what a learner learns in one place moves scores everywhere.
     """
+
+    _seen: NDArray[np.float32]
+    _raised: NDArray[np.bool_]
 
     def __init__(self, graph: LabelledGraph) -> None:
         self.graph = graph

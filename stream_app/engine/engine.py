@@ -280,7 +280,8 @@ def warm_up(learners: Iterable[str] = tuple(BUILT_IN), asking: bool = False, **s
         Label("a", "x"),
         Label("c", "y"),
         Query("b", explain=asking),
-        *([Rank(label="x"), Suggest()] if asking else []),
+        *[Rank(label="x")] * asking,
+        *[Suggest()] * asking,
         GraphUpdate(add_edges=[Edge("d", "e")], remove_edges=ring[:1]),
         Label("c", None),
     ]

@@ -35,7 +35,7 @@ def is_slow(state: GraphState | None, event: Event) -> bool:
             return True
     elif not isinstance(event, Query | Label) or getattr(event, "explain", False):
         return hasattr(event, "graph") and not isinstance(event, Report | AbortUpdate | DeleteGraph)
-    return state is None or not (state.trials.usual and state.graph.features is state.clock is state.alerts is None)
+    return state is None or not state.trials.usual or any((state.graph.features, state.clock, state.alerts))
 
 
 def _unasked(state: GraphState, event: Query | Label | Features | GraphUpdate) -> int:

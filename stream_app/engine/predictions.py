@@ -47,7 +47,7 @@ def predict(graph: LabelledGraph, learners: Mapping[str, Learner], query: Query,
 
 
 def predict_all(graph: LabelledGraph, learner: Learner, names: Sequence[str]) -> list[Any]:
-    """Columns of what queries would give: labels, confidences, and with a positive class scores. NaN stands for none."""
+    """Columns of what queries would give: labels, confidences, and scores for any positive class. NaN is none."""
     vertices, positive = np.array([graph.index.get(name, -1) for name in names], np.int64), graph.settings.positive
     known, label = np.flatnonzero(vertices >= 0), graph.class_index.get(positive or "", -1)
     classes, (chances, scores) = np.full(len(names), -1), np.full((2, len(names)), np.nan)

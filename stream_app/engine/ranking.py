@@ -10,7 +10,7 @@ import heapq
 import numpy as np
 
 from stream_app.engine.answers import open_vertices, scores
-from stream_app.graph.arrays import Floats, Ints
+from stream_app.graph.arrays import Floats, Ints, Singles
 from stream_app.graph.elimination import solve
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.graph.spread import nearness
@@ -56,7 +56,7 @@ def _searched(graph: LabelledGraph, learner: Learner, label: int, vertices: Ints
     return found
 
 
-def _regression(cheap: Floats, found: Floats) -> Floats:
+def _regression(cheap: Singles, found: Floats) -> Floats:
     """Weights on the cheap quantities that predict the log odds, above all where those are high."""
     scored = np.flatnonzero(~np.isnan(found))
     scored = scored[np.argsort(-found[scored], kind="stable")]

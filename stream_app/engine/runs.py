@@ -119,7 +119,7 @@ def _predictions(
         repeat(learner.revision),
     ]
     if graph.settings.positive is not None:
-        fields.append(np.where(answered, scores, None).tolist())  # type: ignore[call-overload]
+        fields.append(np.where(answered, scores, np.array(None)).tolist())
     return list(map(Prediction, *fields))
 
 

@@ -45,9 +45,7 @@ class Delimited(Table):
             raise InputError(f"{self.name} holds no rows")
         rows, said = [row for _, row in head], layout.header
         if said is None and any(line >= PART and row == rows[0] for line, row in head[1:]):
-            said = (
-                len({tuple(row) for row in dict((line // PART, row) for line, row in head[::-1]).values()}) == 1 or None
-            )
+            said = len({tuple(row) for row in {line // PART: row for line, row in head[::-1]}.values()}) == 1 or None
         start = find_start(rows, self._is_header, False if self.has_dicts else said, numeric)
         self._titles, self._certain = rows[: start.titles], start.certain
         self._first_line, self.first_row = head[start.titles]
@@ -146,14 +144,16 @@ class Delimited(Table):
         """Drop repeats of the header, as in files that were joined, and refuse a header below data."""
         if self.header is not None:
             found = [
-                at for at in np.flatnonzero(among(cells.column(0), self.header[:1])) if cells.row(at) == self.header
+                at
+                for at in np.flatnonzero(among(cells.column(0), self.header[:1]))
+                if cells.row(int(at)) == self.header
             ]
             self._skipped["repeated header"] += len(found)
             return cells.where(~np.isin(np.arange(len(cells.lines)), found)) if found else cells
         if self._layout.header is None and not self._numeric:
             usual = "|".join(pattern for key in self._keys for pattern in key.usual)
             for at in np.flatnonzero(matching(cells.column(0), f"(?i)^({usual})$")):
-                if self._is_header(cells.row(at)):
+                if self._is_header(cells.row(int(at))):
                     fix = f"move it to the top, or pass {self._flag('no-')}"
                     raise InputError(f"{self.locate(cells.lines[at])}: this looks like a header; {fix}")
         return cells

@@ -121,7 +121,7 @@ def _weights(rows: Rows, source: int, target: int, weight: int, commas: bool) ->
         return numbers(rows.cells[weight], commas)
     except BadNumberError as fault:
         cells = (rows.cell(fault.at, column) for column in (source, target, weight))
-        raise rows.error(fault.at, bad_weight(*cells, fault=str(fault))) from None
+        raise rows.error(fault.at, bad_weight(*cells, fault=str(fault))) from None  # type: ignore[misc]
 
 
 def _with_dicts(table: Table, options: GraphOptions) -> Listing:

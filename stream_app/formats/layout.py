@@ -108,7 +108,7 @@ def _like_title(row: Row, width: int, below: Sequence[Row]) -> bool:
 
 
 def _counts_columns(first: Row, rest: Sequence[Row]) -> bool:
-    """Whether this is the header that pandas gives to unnamed columns: 0, 1, 2, after a blank, or above fractions or words."""
+    """Whether this is pandas's header for unnamed columns: 0, 1, 2, after a blank, or above fractions or words."""
     names = first[1:] if first[0] == "" else first
     if len(names) < 2 or names != [str(i) for i in range(len(names))]:
         return False

@@ -74,7 +74,7 @@ def _items(graph: Attributed, listed: Any) -> Iterator[Item]:
     for key, item in pairs:
         if not isinstance(item, dict):
             raise InputError(f"{graph.name}: expected a node or an edge as an object, but found {_shown(item)}")
-        inner = next((item.pop(name) for name in _INNER if isinstance(item.get(name), dict)), {})
+        inner: dict[str, Any] = next((item.pop(name) for name in _INNER if isinstance(item.get(name), dict)), {})
         if isinstance(item.get("labels"), list):
             item["labels"] = ":".join(map(str, item["labels"]))
         flat = ({} if key is None else {"id": key}) | inner | item

@@ -94,7 +94,7 @@ def _cut(name: str, block: Lines, separator: str, most: int | None) -> tuple[Cel
 
 
 def _plainly_quoted(separator: str) -> str:
-    """A pattern for rows whose quotes can simply be dropped: none holds a separator, a quote, or a leading apostrophe."""
+    """A pattern for rows whose quotes can be dropped: none holds a separator, a quote, or a leading apostrophe."""
     mark = r"\s" if separator == SPACE else rf"\x{{{ord(separator):x}}}"
     cell = rf"""( *"([^"'{mark}\r\n][^"{mark}\r\n]*)?" *|[^"{mark}]*)"""
     return rf"^{cell}({mark}{cell})*[\r\n]*$"

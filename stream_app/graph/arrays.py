@@ -14,6 +14,7 @@ from stream_app.graph.kernel_cache import KernelCache
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NARROW = numba.int8, numba.int16, numba.int32
@@ -23,15 +24,15 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 class _Kernel(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
         """numba would compile a callee again for each constant that it is given, and for each width of integer."""
-        plain = (numba.types.unliteral(kind) for kind in args)  # type: ignore[no-untyped-call]
+        plain = (numba.types.unliteral(kind) for kind in args)
         widened = tuple(numba.int64 if kind in _NARROW else kind for kind in plain)
-        return super().get_call_template(widened, kws)  # type: ignore[no-untyped-call]
+        return super().get_call_template(widened, kws)
 
 
 def kernel(function: _Function, **options: bool) -> _Function:
     """Compile a loop on first use and keep it on disk. It releases the GIL, and divides by zero as numpy does."""
     usual = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
-    compiled: Any = _Kernel(function, targetoptions=usual | options)  # type: ignore[no-untyped-call]
+    compiled: Any = _Kernel(function, targetoptions=usual | options)
     compiled._cache = KernelCache(compiled)
     return cast(_Function, compiled)
 

@@ -109,7 +109,7 @@ class FeatureStore:
         self.grow(vertex + 1)
         stretch, keys = self._stretch(vertex), self.keys
         pairs = zip(self.columns[stretch].tolist(), self.numbers[stretch].tolist(), strict=True)
-        held = {keys[pair[0]][0]: pair for pair in pairs}  # type: ignore[index]
+        held = {keys[pair[0]][0]: pair for pair in pairs}
         before, fresh = len(held), []
         for name, value in changes.items():
             if value is None:

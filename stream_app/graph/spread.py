@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_app.graph.adjacency import DEGREE, START
-from stream_app.graph.arrays import Floats, Ints, kernel, tight
+from stream_app.graph.arrays import Floats, Ints, Singles, kernel, tight
 from stream_app.graph.labelled import LabelledGraph
 
 FAR = 2**30  # the hops to a label where there is none in reach
@@ -13,7 +13,7 @@ _STEPS = 4
 _OF_A_STEP, _OF_A_VERTEX = 4, 4  # columns
 
 
-def nearness(graph: LabelledGraph, label: int, vertices: Ints, more: Sequence[Floats]) -> Floats:
+def nearness(graph: LabelledGraph, label: int, vertices: Ints, more: Sequence[Floats]) -> Singles:
     """A row for each of some vertices: what walks of each length meet of a class, the degree, and then `more`."""
     edges, table = (
         graph.adjacency,
@@ -27,7 +27,7 @@ def nearness(graph: LabelledGraph, label: int, vertices: Ints, more: Sequence[Fl
 
 
 @kernel
-def _fill(rows: Ints, targets: Ints, weights: Floats, labels: Ints, label: int, vertices: Ints, table: Floats) -> None:
+def _fill(rows: Ints, targets: Ints, weights: Floats, labels: Ints, label: int, vertices: Ints, table: Singles) -> None:
     """A vertex's mass is its walk's chance of having stopped at the class and at others, and its visits to both."""
     mass, later = np.zeros((len(labels), 4), np.float32), np.zeros((len(labels), 4), np.float32)
     for step in range(_STEPS):
@@ -54,7 +54,7 @@ def _fill(rows: Ints, targets: Ints, weights: Floats, labels: Ints, label: int, 
 
 
 @tight
-def _step(rows: Ints, targets: Ints, weights: Floats, mass: Floats, later: Floats) -> None:
+def _step(rows: Ints, targets: Ints, weights: Floats, mass: Singles, later: Singles) -> None:
     """Give each vertex the weighted mean of its neighbours."""
     for vertex in range(len(mass)):
         a = b = c = d = total = 0.0

@@ -32,7 +32,7 @@ _u = np.uint64  # an unsigned index spares numba a test for a negative one
 class Reach(NamedTuple):
     """How many `edges` a walk may read, and how many further steps it may take along those in `settling`.
 
-    It may end after a `glance` at fewer, once it has `met` so many visits at labels and one class has such a `majority`.
+    It may end after a `glance` at fewer, once it has `met` so many visits at labels and a class has that `majority`.
     """
 
     edges: int

@@ -24,7 +24,7 @@ from stream_app.errors import SnapshotError
 from stream_app.kafka.journal import RECORD_BYTES
 from stream_app.kafka.partition import PartitionState
 from stream_app.kafka.progress import Progress, check_partitions
-from stream_app.kafka.writer import Records as Records
+from stream_app.kafka.writer import Records
 from stream_app.stored import Format
 
 CHUNK_BYTES = RECORD_BYTES

@@ -139,9 +139,8 @@ class PartitionState:
         if self._singles >= 0 or len(pending) < SHORTEST or progress.refused or progress.offset <= self.singly_until:
             return None
         events: list[Any] = [entry[0] for entry in islice(pending, _RUN)]
-        outputs: list[Any]
         try:
-            taken, outputs = self.engine.apply_run(events)
+            taken, answers = self.engine.apply_run(events)
         except Exception as error:
             event, source, offset, index = pending[0]
             raise EngineFailure(Origin(*source, offset, index, event.graph)) from error  # type: ignore[union-attr]
@@ -150,7 +149,8 @@ class PartitionState:
             return None
         for _ in range(taken):
             pending.popleft()
-        if taken > len(outputs) and self._due(graph := events[0].graph, taken - len(outputs)):
+        outputs: list[Output] = [*answers]
+        if taken > len(answers) and self._due(graph := events[0].graph, taken - len(answers)):
             del self.uncounted[graph]
             outputs += self.engine.counts(graph)
         return outputs

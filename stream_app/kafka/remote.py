@@ -1,6 +1,6 @@
 """A replay through Kafka and a running worker, with the outputs that a file replay gives.
 
-Outputs come back on several topics, with no order between them, and some may come twice. So the events go in rounds. Each
+Outputs come back on several topics, in no common order, and some may come twice. So the events go in rounds. Each
 round ends with a report, whose answer shows that the worker has come that far; the round's outputs are then put in the
 order of the events that caused them.
 """

@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
 from msgspec.structs import replace
 
 from stream_app.errors import brief
+from stream_app.kafka import clients
 from stream_app.kafka.connection import REFUSALS, Connection
 from stream_app.kafka.positions import Position, Positions
 from stream_app.kafka.tracks import CreatedAgain, Track
@@ -168,12 +169,6 @@ class SourceReader:
 
 
 def new_consumer(connection: Connection) -> AIOKafkaConsumer:
-    return AIOKafkaConsumer(
-        **connection.client_options(),
-        enable_auto_commit=False,
-        auto_offset_reset="none",
-        isolation_level="read_committed",
-        fetch_max_wait_ms=100,
-        metadata_max_age_ms=5000,
-        request_timeout_ms=10_000,
+    return clients.consumer(
+        connection, auto_offset_reset="none", isolation_level="read_committed", fetch_max_wait_ms=100
     )

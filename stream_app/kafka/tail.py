@@ -7,6 +7,7 @@ from time import monotonic
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
+from stream_app.kafka import clients
 from stream_app.kafka.connection import BrokerError, Connection
 from stream_app.kafka.topics import has_worker, survey
 
@@ -52,12 +53,7 @@ class Tail:
         if self._vanished or not set(self.partitions) <= set(partitions):
             raise Recreated
         self.partitions = partitions
-        consumer = AIOKafkaConsumer(
-            **self._connection.client_options(),
-            enable_auto_commit=False,
-            auto_offset_reset=out_of_range,
-            fetch_max_wait_ms=100,
-        )
+        consumer = clients.consumer(self._connection, auto_offset_reset=out_of_range, fetch_max_wait_ms=100)
         with self._connection.explained():
             try:
                 await consumer.start()

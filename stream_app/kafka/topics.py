@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -153,7 +153,7 @@ async def _described(admin: AIOKafkaAdminClient, names: Collection[str]) -> dict
     # Asking about a topic by name could make the broker create it, with the wrong settings.
     listed = {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
     there = [name for name in names if listed.get(name)]
-    answers = {}
+    answers: dict[str, tuple[int, Any]] = {}
     with suppress(errors.IncompatibleBrokerVersion):  # a service need not tell of settings at all
         for response in await admin.describe_configs(
             [ConfigResource(ConfigResourceType.TOPIC, name) for name in there]

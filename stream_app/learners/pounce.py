@@ -42,7 +42,7 @@ class Pounce(Learner):
             return FirstPounce if cls.with_tree else FirstPounceWithoutTree
         return cls
 
-    def succeed(self, earlier: Learner) -> None:
+    def succeed(self, earlier: Learner | None) -> None:
         """Keep the components that still fit, and tell them the labels that they may have missed."""
         if isinstance(earlier, FirstPounce):
             for _, frozen in sorted(earlier.frozen.items()):

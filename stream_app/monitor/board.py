@@ -74,7 +74,7 @@ class Board:
 
     def _reject(self, rejected: Rejected, at: float) -> None:
         self.rejections.add(rejected, at)
-        own = self.rejections_of[rejected.graph] = self.rejections_of.pop(rejected.graph, None) or Rejections()
+        own = self.rejections_of[rejected.graph] = self.rejections_of.pop(rejected.graph, Rejections())
         own.add(rejected, at)
         if len(self.rejections_of) > MAX_GRAPHS:
             self.rejections_of.popitem(last=False)

@@ -152,7 +152,7 @@ class _Client(web.RequestHandler):
 
     def __init__(self, server: web.Server) -> None:
         loop = asyncio.get_running_loop()
-        super().__init__(server, loop=loop, access_log=None, max_line_size=_MAX_LINE, auto_decompress=False)
+        super().__init__(server, loop=loop, access_log=None, max_line_size=_MAX_LINE, auto_decompress=False)  # type: ignore[arg-type]
         self.waiting_since: float | None = monotonic()
         self._others = server
 

@@ -58,7 +58,7 @@ class Rejections:
         self.count += 1
         self.latest.appendleft(Rejected(reason, where, rejected.graph and brief(rejected.graph)))
         name = cause_of(reason)
-        cause = self.causes[name] = self.causes.pop(name, None) or Cause(name)
+        cause = self.causes[name] = self.causes.pop(name, Cause(name))
         cause.count += 1
         cause.latest.appendleft(Example(at, reason, where))
         if len(self.causes) > MAX_CAUSES:

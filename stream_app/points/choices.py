@@ -106,9 +106,8 @@ class Choices:
             extra = -(-max(width - held, held // 4) // 4) * 4
             self.table = self.table._replace(coordinates=np.pad(self.table.coordinates, ((0, 0), (0, extra))))
         if self._used > rows:
-            self.table = Table(
-                grown(self.table.vertices, self._used, -1), *(grown(a, self._used) for a in self.table[1:])
-            )  # type: ignore[type-var,arg-type]
+            others: list[Any] = [grown(column, self._used) for column in self.table[1:]]  # type: ignore[type-var]
+            self.table = Table(grown(self.table.vertices, self._used, -1), *others)
         if width > held or self._used > rows or self._measured > _REFIT_AFTER * (self._used + 100):
             self._fit()
 

@@ -77,14 +77,16 @@ class Blocks(NamedTuple):
         self.norms[places] = rows.norms
 
 
-@intrinsic
-def near(_: Any, blocks: Any, block: Any, rows: Any, asked: Any, squares: Any) -> Any:
+def _near(_: Any, blocks: Any, block: Any, rows: Any, asked: Any, squares: Any) -> Any:
     """In a kernel: put in `squares[r]` the squared distances from row `asked[r]` to one block's points.
 
     Returns for each row a bit for each lane, set where the square is within the row's limit or the point's. `asked` is
     a tuple. This is written in LLVM's vectors, since numba's loops miss the instruction that multiplies and adds pairs.
     """
     return types.UniTuple(types.int64, len(asked))(blocks, types.int64, rows, asked, squares), _emit_near
+
+
+near: Any = intrinsic(_near)
 
 
 def _emit_near(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -1,7 +1,7 @@
 """Neighbour search whose answers do not depend on the order of the rows.
 
-Libraries and `scan` propose the candidates. Distances are then recomputed here, so that neither the rounding nor the order of a
-library's search decides a tie. Among equally distant points, the nearer is the one with the smaller coordinates, first
+Libraries and `scan` propose the candidates. Distances are then recomputed here, so that neither the rounding nor the
+order of a search decides a tie. Among equally distant points, the nearer is the one with the smaller coordinates, first
 column first; among identical points, the one whose id is first in code-point order.
 """
 

@@ -73,7 +73,7 @@ def leaks(features: Entries, truth: Ints, classes: list[str], live: bool = False
     entries = entries[features.columns[entries].argsort(kind="stable")]
     bounds = np.searchsorted(features.columns[entries], np.arange(len(features.names) + 1))
     counts, unlikely = np.diff(bounds), log((_BY_CHANCE_LIVE if live else _BY_CHANCE) / max(len(features.names), 1))
-    for column in np.flatnonzero((counts > 0) & ((2 * counts >= sizes.sum()) | np.isin(counts, sizes))):
+    for column in np.flatnonzero((counts > 0) & ((2 * counts >= sizes.sum()) | np.isin(counts, sizes))).tolist():
         own = entries[bounds[column] : bounds[column + 1]]
         values, found, name = features.values[own], truth[own], brief(features.names[column])
         if (found == found[0]).all():

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_app.events import ClassScore
-from stream_app.graph.arrays import Floats, Ints
+from stream_app.graph.arrays import Floats
 
 BINS = 15
 
@@ -43,7 +44,7 @@ def calibration_error(answers: Sequence[tuple[float, bool]]) -> float | None:
     return float(np.abs(gaps).sum() / len(answers))
 
 
-def average_precision(scores: Floats, positive: Ints) -> float:
+def average_precision(scores: Floats, positive: NDArray[np.bool_]) -> float:
     """The mean, over the positives, of the precision among all that score at least as high. One must be there."""
     _, levels = np.unique(-scores, return_inverse=True)
     hits = np.bincount(levels, positive)

@@ -27,7 +27,7 @@ _WORK_PER_SAVE = 10
 log = logging.getLogger(__name__)
 
 Begin = Callable[[Engine, bool, bool, Callable[[Output], None]], None]
-"""Sets up an engine, told whether it came from a state file, and whether that is this server's own. It emits outputs."""
+"""Sets up an engine, told whether it came from a state file, and whether that is this server's own."""
 
 
 class Files(NamedTuple):

@@ -68,7 +68,7 @@ class _Channel:
 def _settle(futures: "list[asyncio.Future[Any]]", results: list[object]) -> None:
     for future, result in zip(futures, results, strict=True):
         if not future.done():
-            (future.set_exception if isinstance(result, Exception) else future.set_result)(result)
+            future.set_exception(result) if isinstance(result, Exception) else future.set_result(result)
 
 
 def _fail(futures: "list[asyncio.Future[Any]]") -> None:

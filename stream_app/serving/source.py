@@ -10,8 +10,10 @@ class Source(Protocol):
     """`name` says where the graphs come from, and `ready` whether they can be asked yet."""
 
     name: str
-    ready: bool
     writable: bool
+
+    @property
+    def ready(self) -> bool: ...
 
     async def open(self) -> None:
         """Do all that can fail for good, such as reading files."""

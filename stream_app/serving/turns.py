@@ -56,7 +56,7 @@ class Turns:
                     self._reply(self._links.changes)
 
     def give_way(self) -> None:
-        """Between two events: answer the look-ups that wait. Under a flood of them, changes keep a third of the time."""
+        """Between two events: answer the look-ups that wait. Under a flood, changes keep a third of the time."""
         if not self._covered and (start := perf_counter()) >= self._due:
             self._answer(self._links.changes, 0)
             now = perf_counter()

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 
@@ -69,7 +69,7 @@ def _spool(records: Iterator[_Placed], stem: Path) -> list[Path]:
                 if len(files) == MAX_PARTITIONS:
                     raise InputError(f"{where}: a topic's files may have at most {MAX_PARTITIONS} partitions")
                 files[partition] = stack.enter_context(Path(f"{stem}-{len(files)}").open("wb"))
-            marshal.dump((where, *record), files[partition])
+            marshal.dump((where, *record), files[partition])  # type: ignore[arg-type]
     return [Path(files[partition].name) for partition in sorted(files)]
 
 
@@ -108,9 +108,10 @@ def _dumped(topic: str, line: bytes) -> _Placed | None:
     with suppress(ValueError, AttributeError, TypeError, RecursionError):
         match json.loads(line.decode(errors="surrogateescape")):
             case {"partition": int(partition), "offset": int(offset), "ts": int(stamp), "payload": value, **rest}:
-                listed = rest.get("headers") or []
+                listed: Any = rest.get("headers") or []
+                key: Any = rest.get("key")
                 headers = [(str(name), _bytes(text)) for name, text in zip(listed[::2], listed[1::2], strict=True)]
-                record = Record(_bytes(value), _bytes(rest.get("key")), headers, stamp)
+                record = Record(_bytes(value), _bytes(key), headers, stamp)
                 return partition, f"{topic} partition {partition} offset {offset}", record
     return None
 

@@ -52,7 +52,7 @@ class Mapper:
             self._reach.record, self._value = record, self._decoded(record.value)
             for source in self._tombstone_sources if record.value is None else self._sources:
                 if source.where is None or self._get(source.where, _holds):
-                    time = source.time and self._get(source.time, _time)
+                    time = self._get(source.time, _time) if source.time else None
                     events += [self._event(rule, source.graph, time) for rule in source.rules]
                     times += [] if time is None else [time]
         except EventError as error:
@@ -66,7 +66,7 @@ class Mapper:
 
     def _event(self, rule: Rule, graph: str, time: float | None) -> ClientEvent:
         kind, fields = rule
-        values = {
+        values: dict[str, Any] = {
             # Only `null` itself withdraws a label. A field that is missing must not.
             name: None if name == "label" and expression.is_null else self._get(expression, _READERS[name])
             for name, expression in fields.items()

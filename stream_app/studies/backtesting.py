@@ -39,7 +39,7 @@ class Plan:
 
 
 class History:
-    """A dataset as events in time. Nothing of a vertex is told before its first edge, unless it has a time of its own."""
+    """A dataset as events in time. What has no time of its own is not told before its vertex's first edge."""
 
     def __init__(self, dataset: Dataset, plan: Plan) -> None:
         if dataset.edge_times is None or not len(dataset.edge_times):

@@ -35,7 +35,8 @@ class Auto(Learner):
         self._weights: Floats = opinion.FIRST_WEIGHTS[None].copy()
         self._curvature: Floats = np.eye(FEATURES)[None] * _FIRMNESS
         self._bands, self._affinity = Bands(graph), Affinity()
-        self._lessons, self._guard = lessons.Lessons(np.flatnonzero(graph.labels >= 0)), np.zeros(3, np.int64)
+        self._lessons = lessons.Lessons(np.flatnonzero(graph.labels >= 0))
+        self._guard: Ints = np.zeros(3, np.int64)
         self._features: FeatureEvidence | None = None
         self._room: tuple[int, int] | None = None  # the vertex numbers and the classes for which `_mind` has room
         self._latest = -1, -1, _NO_TABLE, -1  # a vertex, the graph's version, the table, and the nearest label
@@ -183,7 +184,7 @@ class Auto(Learner):
             self._affinity.grow(room[1])
             learned = self._weights, self._curvature, self._bands.of_vertex, self._bands.counts, self._affinity.near
             self._mind, self._room = Mind(*learned, self._guard, known.roster, known.counts, known.order), room
-        return graph.ground(), self._mind, self._features and self._features.arrays()
+        return graph.ground(), self._mind, self._features.arrays() if self._features else None
 
     def _opinion(self, vertex: int) -> tuple[Floats, int]:
         """The blend's view of an unlabelled vertex. It is kept, since its label is likely to come next."""

@@ -24,7 +24,7 @@ def judge(ground: Ground, mind: Mind, table: Floats, nearest: int, label: int, t
     """
     size, labelled = ground.sizes[label], total(ground.sizes)
     if trial and nearest >= 0:
-        best = likeliest(table, np.inf, np.int64(-1))  # type: ignore[arg-type]
+        best = likeliest(table, np.inf, -1)
         guard.count(mind.guard, table[best, CLASS] != label, table[0, CLASS] != label)
     if not (trial and lessons.is_mixed(mind.order, label, (size + 1) / (labelled + 1))):
         return lessons.replays(mind.counts, size, labelled)
@@ -72,7 +72,7 @@ def study(mind: Mind, table: Floats, nearest: int, label: int) -> None:
 @kernel
 def run(ground: Ground, mind: Mind, features: Described | None, events: Run, guesses: Guesses) -> None:
     """Guess before each query and each trial, learn each label, and give it to the graph."""
-    table, nearest, considered = np.zeros((0, 0)), np.int64(-1), -1
+    table, nearest, considered = np.zeros((0, 0)), -1, -1
     for k in range(len(events.vertices)):
         vertex, label, trial = events.vertices[k], events.labels[k], events.trials[k] > 0
         if ground.labels[vertex] >= 0:
@@ -88,7 +88,7 @@ def run(ground: Ground, mind: Mind, features: Described | None, events: Run, gue
                 other = example(ground, mind)
                 if other >= 0:
                     table, nearest = consider(ground, mind, features, other, other)
-                    study(mind, table, nearest, np.int64(ground.labels[other]))
+                    study(mind, table, nearest, ground.labels[other])
             enrol(ground, mind, features, vertex, label)
             give_label(ground, vertex, label)
             considered = -1

@@ -30,6 +30,7 @@ class PositivesAuto(Learner):
 
     slow = reads_features = True
     revision = 2
+    _size: int
 
     def __init__(self, graph: LabelledGraph) -> None:
         super().__init__(graph)

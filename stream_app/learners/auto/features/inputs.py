@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.graph.adjacency import DEGREE
-from stream_app.graph.arrays import Ints, inlined, kernel
+from stream_app.graph.arrays import Ints, Singles, inlined, kernel
 from stream_app.graph.features import HOLDERS
 from stream_app.graph.quantiles import SKETCH
-from stream_app.learners.auto.features.view import FAR, HELD, NEAR, OWN, RANK, TABLE, Singles, Sources, View, is_word
+from stream_app.learners.auto.features.view import FAR, HELD, NEAR, OWN, RANK, TABLE, Sources, View, is_word
 
 LABELS_SEEN = 32  # the classes whose share of each ring is an input
 FIRST_LABEL_KEY = 4  # the keys before it are a constant, the degree, and the labelled share of each ring
@@ -40,11 +40,11 @@ def _columns(sources: Sources, view: View, keys: Ints, values: Singles, size: in
     usage, described, means = sources.usage, sources.described, view.means
     own, near, quantities = 1e-9, 1e-9, 0
     for place in range(_u(view.size)):
-        column = _u(view.columns[place])
+        column = view.columns[place]
         if is_word(usage, described, column):
             own, near = own + means[place, OWN, HELD] ** 2, near + means[place, NEAR, HELD] ** 2
         else:
-            quantities += sources.sketch_of[column, SKETCH] > 0
+            quantities += sources.sketch_of[_u(column), SKETCH] > 0
     breadth, fewest = 1 / np.sqrt(max(1.0, quantities / 8)), min(_FEWEST_HOLDERS, 1 + described // 16)
     own, near = 1 / np.sqrt(own), 1 / np.sqrt(near)
     for place in range(_u(view.size)):

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, inlined, kernel, tight
+from stream_app.graph.arrays import Floats, Ints, Singles, inlined, kernel, tight
 from stream_app.graph.draws import scrambled
 from stream_app.learners.auto.features.inputs import FIRST_COLUMN_KEY, Inputs, inputs_of
-from stream_app.learners.auto.features.view import RANK, Singles, Sources, view_of
+from stream_app.learners.auto.features.view import RANK, Sources, view_of
 
 NAME = "network"
 FIRST_WEIGHTS = {"log odds": 0.5}
@@ -69,7 +69,7 @@ def forward(weights: Weights, inputs: Inputs, hidden: Singles, odds: Floats) -> 
             total = _f(0)
             for unit in range(UNITS):
                 total += hidden[_u(member * UNITS + unit)] * weights.outer[_u(label), _u(member * UNITS + unit)]
-            odds[member, label] = min(max(total, -30), 30)
+            odds[member, label] = min(max(float(total), -30.0), 30.0)
 
 
 @kernel
@@ -155,7 +155,7 @@ def _to_errors(odds: Floats, mix: Floats, label: int, resting: int) -> None:
 def _give_rows(weights: Weights, inputs: Inputs) -> None:
     """Give a row to each input that lacks one, while they last. The rows that most examples share start at random."""
     for k in range(inputs.size):
-        key = np.int64(inputs.keys[k])
+        key = inputs.keys[k]
         if weights.row_of[key] == 0 and weights.counters[ROWS] < MOST_ROWS:
             weights.row_of[key] = weights.counters[ROWS]
             weights.counters[ROWS] += 1

@@ -6,16 +6,13 @@ Neighbours are sampled within a budget, so a view costs the same in any graph an
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_app.graph import adjacency, features
-from stream_app.graph.arrays import Floats, Ints, inlined, kernel
+from stream_app.graph.arrays import Floats, Ints, Singles, inlined, kernel
 from stream_app.graph.draws import scrambled
 from stream_app.graph.features import COUNT, HOLDERS, IS_CATEGORY, RANKED_AT
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.graph.quantiles import SKETCH, SORTED, rank
-
-Singles = NDArray[np.float32]
 
 OWN, NEAR, FAR = range(3)  # the vertex, its neighbours, and theirs
 HELD, RANK = range(2)

@@ -27,11 +27,12 @@ class Network:
 
     def weights(self, columns: int, classes: int) -> Weights:
         if self._room != (columns, classes):
-            row_of, inner, inner_effort, *by_class, counters = self._weights
+            row_of, inner, inner_effort, *_, counters = self._weights
+            by_class: tuple[Any, ...] = self._weights[3:-1]
             keys, had, listed = _keys(columns), len(by_class[0]), min(classes, LISTED)
             inner, inner_effort = grown(inner, min(keys + 1, MOST_ROWS)), grown(inner_effort, min(keys + 1, MOST_ROWS))
             outer, effort, mix = (each if had == listed else grown(each, listed)[:listed].copy() for each in by_class)
-            self._weights = Weights(grown(row_of, keys), inner, inner_effort, outer, effort, mix, counters)  # type: ignore[arg-type]
+            self._weights = Weights(grown(row_of, keys), inner, inner_effort, outer, effort, mix, counters)
             self._room = columns, classes
             for label in range(had, listed):
                 self.class_leaving(label)
