@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--require-services", action="store_true", help="fail, not skip, without Kafka, kcat or Chromium")
+    parser.addoption("--require-services", action="store_true", help="fail, not skip, without a service or the data")
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -31,11 +31,11 @@ def unavailable(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def data():
+def data(unavailable):
     """The folder of real graphs, which the project may not ship."""
     path = Path(os.environ.get("SPINESTREAM_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not path.is_dir():
-        pytest.skip("the real graphs are absent; set SPINESTREAM_DATA to their folder")
+        unavailable("the real graphs are absent; set SPINESTREAM_DATA to their folder")
     return path
 
 

@@ -36,14 +36,14 @@ class KernelCache(caching.NullCache):
         for folder in self._folders():
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 parts = pickle.loads((folder / name).read_bytes())
-                return compiler.CompileResult._rebuild(target_context, *parts)  # type: ignore[no-untyped-call]
+                return compiler.CompileResult._rebuild(target_context, *parts)
         announce()
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # it holds addresses in this process
             return
-        name, data = self._file_name(sig, cres.codegen), serialize.dumps(cres._reduce())  # type: ignore[no-untyped-call]
+        name, data = self._file_name(sig, cres.codegen), serialize.dumps(cres._reduce())
         for folder in self._folders():
             with suppress(OSError):
                 _write(folder / name, data)
@@ -61,7 +61,7 @@ class KernelCache(caching.NullCache):
         if chosen := os.environ.get("NUMBA_CACHE_DIR"):
             yield Path(chosen)
         yield Path(self._dispatcher.py_func.__code__.co_filename).parent / "__pycache__"
-        yield Path(user_cache_dir("spinestream", appauthor=False))  # type: ignore[no-untyped-call]
+        yield Path(user_cache_dir("spinestream", appauthor=False))
         with suppress(OSError, AttributeError):  # for a user with no home, where users have numbers
             spare = Path(tempfile.gettempdir(), f"spinestream-{os.getuid()}")
             spare.mkdir(mode=0o700, exist_ok=True)

@@ -4,7 +4,7 @@ A change scans every point's one-byte coordinates on a grid, and measures only t
 the choices depend on the present points alone: not on the grid, the rows or the order of arrival.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -106,7 +106,7 @@ class Choices:
             extra = -(-max(width - held, held // 4) // 4) * 4
             self.table = self.table._replace(coordinates=np.pad(self.table.coordinates, ((0, 0), (0, extra))))
         if self._used > rows:
-            others: list[Any] = [grown(column, self._used) for column in self.table[1:]]  # type: ignore[type-var]
+            others: list[Any] = [grown(column, self._used) for column in self.table[1:]]
             self.table = Table(grown(self.table.vertices, self._used, -1), *others)
         if width > held or self._used > rows or self._measured > _REFIT_AFTER * (self._used + 100):
             self._fit()
@@ -209,7 +209,7 @@ def _choose(table: Table, blocks: Blocks, used: int, row: int, offer: bool, scal
     for block in range((used - 1) // LANES, -1, -1):  # in a stream that drifts, the latest points are the nearest
         mask = near(blocks, block, asking, (0,), rough)[0]
         while mask:
-            other = block * LANES + trailing_zeros(mask)
+            other = block * LANES + trailing_zeros(mask)  # type: ignore[call-arg]
             mask &= mask - 1
             if other == row or other >= used or table.vertices[other] < 0:
                 continue
@@ -245,7 +245,7 @@ def _drop_everywhere(table: Table, blocks: Blocks, used: int, row: int, log: Int
     for block in range((used - 1) // LANES + 1):
         mask = near(blocks, block, asking, (0,), rough)[0]
         while mask:
-            other, kept = block * LANES + trailing_zeros(mask), 0
+            other, kept = block * LANES + trailing_zeros(mask), 0  # type: ignore[call-arg]
             mask &= mask - 1
             for place in range(table.counts[other]):
                 if table.chosen[other, place] != row:

@@ -133,7 +133,7 @@ def _scan(
                 for place in range(min(4, len(asked) - k)):
                     query, mask = four[place], masks[place]
                     while mask:
-                        lane = trailing_zeros(mask)
+                        lane = trailing_zeros(mask)  # type: ignore[call-arg, var-annotated]
                         mask &= mask - 1
                         if rough[place, lane] < squares[query, 0] and points[block * LANES + lane] >= 0:
                             _replace_farthest(found, squares, query, points[block * LANES + lane], rough[place, lane])

@@ -66,6 +66,13 @@ def install() -> None:
                 passing("applying")
         return outputs
 
+    def tripping_run(self: Engine, events: list, *rest: object) -> object:
+        taken, outputs = apply_run(self, events, *rest)
+        if taken:
+            passing("applying")
+        return taken, outputs
+
+    apply_run, Engine.apply_run = Engine.apply_run, tripping_run
     Writer.write, InboxConsumer.commit_done, Engine.apply = tripping_write, tripping_commit, tripping_apply
     checkpoints.CHUNK_BYTES = 2000  # so that every checkpoint has many
 
