@@ -5,6 +5,8 @@ import sys
 import pytest
 
 from driving import Driven, parsed
+from rich_events import SETTINGS, rich_events
+from stream_app import Predictor
 from stream_app.engine import Engine, snapshot
 from stream_app.errors import SnapshotError
 from stream_app.events import Configure, GraphUpdate, Report, encode
@@ -27,6 +29,29 @@ def test_restoring_after_every_event_changes_no_output(seed):
     assert snapshot.dump(restored) == snapshot.dump(steady)
 
 
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_so_it_is_with_features_time_links_and_alerts(kind):
+    steady, restored, kinds = Engine(), Engine(), set()
+    for event in rich_events(kind, 1, 300):
+        outputs = steady.apply(event)
+        assert restored.apply(event) == outputs
+        kinds |= {type(output).__name__ for output in outputs}
+        restored = snapshot.load(snapshot.dump(restored))
+    assert snapshot.dump(restored) == snapshot.dump(steady)
+    assert ("Alert" in kinds) == ("alert_above" in SETTINGS[kind])
+
+
+def test_python_and_the_command_line_open_each_others_files(cli, tmp_path):
+    model = Predictor([(1, 2), (2, 3), (7, 8)], labels={1: "x"})
+    model.save(tmp_path / "python.state")
+    (tmp_path / "events.jsonl").write_text('{"type": "label", "vertex": 7, "label": "y"}\n')
+    files = "--load-state", tmp_path / "python.state", "--save-state", tmp_path / "cli.state"
+    assert cli("replay", *files, "--events", tmp_path / "events.jsonl").status == 0
+    model = Predictor.load(tmp_path / "cli.state")
+    assert (model.predict_one(3), model.predict_one(8), model.labels()) == ("x", "y", {1: "x", 7: "y"})
+
+
+@pytest.mark.slow
 def test_output_does_not_depend_on_hash_seeds_or_threads():
     lines = b"\n".join(map(encode, stream(9)))
     command = [sys.executable, "-m", "stream_app", "replay", "--events", "-", "--out", "-"]
@@ -47,7 +72,7 @@ def test_an_isolated_vertex_survives():
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda data: data[:8] + b"\0\2" + data[10:], "has format 2"),
+        (lambda data: data[:8] + b"\0\11" + data[10:], "has format 9"),
         (lambda data: data[:-1], "damaged"),
         (lambda data: b"", "not a spinestream snapshot"),
     ],

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from driving import Driven, connected_graph
 from stream_app.graph import generators
-from stream_app.learners.auto import GUARD_SLACK, softmax
-from stream_app.learners.auto.released_evidence import CHANCE, CLASS, KINDS
+from stream_app.learners.auto import GUARD_SLACK, learner, opinion, softmax
+from stream_app.learners.auto.softmax import CHANCE, CLASS, EXTRA
 from stream_app.studies.comparison import compare
 
 
@@ -28,8 +28,8 @@ def test_the_guard_holds_against_an_adversary_who_picks_the_order_and_the_labels
 
 
 def test_the_guard_takes_over_from_a_blend_that_keeps_failing(monkeypatch):
-    monkeypatch.setattr("stream_app.learners.auto.released.FIRST_WEIGHTS", np.array([0, 0, -9, -9, -9, -9.0]))
-    monkeypatch.setattr(softmax, "update", lambda *_: None)
+    monkeypatch.setattr(opinion, "FIRST_WEIGHTS", -9 * opinion.FIRST_WEIGHTS)
+    monkeypatch.setattr(learner, "_FIRMNESS", 1e9)
     dataset = generators.path(2000, 4)
     results = compare(dataset, ["auto", "spine"]).learners
     assert GUARD_SLACK < results["auto"].mistakes <= 2 * results["spine"].mistakes + GUARD_SLACK + 1
@@ -77,15 +77,15 @@ def test_a_thousand_classes_give_five_ranked_and_little_confidence():
 
 
 def test_a_newton_step_equals_the_plain_formula():
-    evidence = np.random.default_rng(0).normal(size=(4, CHANCE + 1))
+    kinds, evidence = 6, np.random.default_rng(0).normal(size=(4, 6 + EXTRA))
     evidence[:, CLASS], evidence[:, CHANCE] = (5, 2, 7, -3), 0
-    weights, curvature, features = np.full(KINDS, 0.3), np.eye(KINDS) * softmax.FIRST_CURVATURE, evidence[:, :KINDS]
+    weights, curvature, features = np.full(kinds, 0.3), np.eye(kinds) * softmax.FIRST_CURVATURE, evidence[:, :kinds]
     odds = np.exp(features @ weights) * (1, 1, 1, 3)
     chances = odds / odds.sum()
     centred = features - chances @ features
     step = np.linalg.solve(curvature + centred.T * chances @ centred, centred[1])
     expected = weights + step / (1 + step @ centred[1])
     softmax.weigh(weights, evidence)
-    softmax.update(weights, curvature, evidence, 2)
+    softmax.step(weights, curvature, evidence, 1, 1.0)
     assert evidence[:, CHANCE] == pytest.approx(chances)
     assert weights == pytest.approx(expected)
