@@ -1,0 +1,70 @@
+"""The commit protocol holds under simulated faults, and the simulation notices when a step of it is broken."""
+
+import asyncio
+
+import pytest
+
+from simulation.rounds import Broken, run_round
+from stream_app.kafka.checkpoints import Checkpoints
+from stream_app.kafka.journal import Marks
+from stream_app.kafka.worker.applier import Applier
+from stream_app.kafka.worker.inbox import Inbox
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
+def test_nothing_is_lost_doubled_or_different(seed):
+    assert {"crash", "zombie", "retry"} <= run_round(seed).keys()
+
+
+def commit_before_the_journal_has_the_events(monkeypatch):
+    take = Inbox.take
+
+    def hasty(inbox):
+        if records := take(inbox):
+            inbox.done = records[-1].offset + 1
+        return records
+
+    monkeypatch.setattr(Inbox, "take", hasty)
+
+
+def keep_events_that_were_journalled_twice(monkeypatch):
+    monkeypatch.setattr(Marks, "fresh", lambda _, record: record.entries)
+
+
+def checkpoint_before_kafka_has_the_outputs(monkeypatch):
+    publish, sending = Applier._publish, []
+
+    async def hasty(applier, outputs):
+        sending.append(asyncio.create_task(publish(applier, outputs)))
+
+    monkeypatch.setattr(Applier, "_publish", hasty)
+
+
+def write_the_head_before_its_chunks(monkeypatch):
+    put, held = Checkpoints._put, {}
+
+    async def swapped(checkpoints, records):
+        if checkpoints not in held:
+            held[checkpoints] = records
+        else:
+            await put(checkpoints, records)
+            await put(checkpoints, held.pop(checkpoints))
+
+    monkeypatch.setattr(Checkpoints, "_put", swapped)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "breaking",
+    [
+        commit_before_the_journal_has_the_events,
+        keep_events_that_were_journalled_twice,
+        checkpoint_before_kafka_has_the_outputs,
+        write_the_head_before_its_chunks,
+    ],
+)
+def test_a_broken_step_is_caught(breaking, monkeypatch):
+    breaking(monkeypatch)
+    with pytest.raises(Broken):
+        for seed in range(8):
+            run_round(seed)

@@ -1,0 +1,1 @@
+"""The worker's commit protocol under seeded faults, on logs in memory and a clock that never waits."""
