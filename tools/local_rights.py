@@ -12,14 +12,17 @@ from confluent_kafka.admin import (
 
 from local_kafka import USER
 from local_worker import until
-from stream_app.kafka.topics import Topics, rights
+from stream_app.kafka.topics import Right, Topics, rights
 
 _ALLOW = AclPermissionType.ALLOW
 _ALL = AclBindingFilter(ResourceType.ANY, None, ResourcePatternType.ANY, None, None, AclOperation.ANY, _ALLOW)
 
 
-def grant(admin: AdminClient, topics: Topics, *commands: str, without: str | None = None) -> None:
-    """Take away all of the user's rights, and grant those that some commands need, but none on `without`."""
+def grant(
+    admin: AdminClient, topics: Topics, *commands: str, without: str | None = None, sources: tuple[str, ...] = ()
+) -> None:
+    """Leave the user only the rights that some commands need, none on `without`, and those to read `sources`."""
+    needed = [*(right for right in rights(topics) if right.who in commands), Right("worker", ("Read",), sources)]
     wanted = {
         AclBinding(
             ResourceType.GROUP if name == topics.group else ResourceType.TOPIC,
@@ -30,8 +33,7 @@ def grant(admin: AdminClient, topics: Topics, *commands: str, without: str | Non
             AclOperation[operation.upper().replace("CONFIGS", "_CONFIGS")],
             _ALLOW,
         )
-        for right in rights(topics)
-        if right.who in commands
+        for right in needed
         for name in right.on
         if name != without
         for operation in right.operations

@@ -16,7 +16,9 @@ SETTINGS = {
 }
 
 
-def rich_events(kind: str, seed: int, count: int, vertices: int = 24, graph: str = DEFAULT_GRAPH) -> Iterator[GraphEvent]:
+def rich_events(
+    kind: str, seed: int, count: int, vertices: int = 24, graph: str = DEFAULT_GRAPH
+) -> Iterator[GraphEvent]:
     """A configure event, and then about so many others, none of which is refused. Some come late."""
     draw = random.Random(seed)
     yield Configure(["auto", "specialists" if kind == "changing" else "spine"], graph=graph, **SETTINGS[kind])

@@ -20,7 +20,9 @@ def test_frames_go_in_and_a_frame_comes_out(frame):
     model = Predictor(edges, labels=frame({"id": [1, 3, 7], "class": ["x", "y", None]}), positive="y")
     found = model.predict_many()
     assert type(found) is frame
-    rows = sorted(zip(*(list(found[name]) for name in ("vertex", "label", "score")), strict=True), key=lambda row: row[0])
+    rows = sorted(
+        zip(*(list(found[name]) for name in ("vertex", "label", "score")), strict=True), key=lambda row: row[0]
+    )
     assert rows[0] == (2, "y", model.score_one(2))
     assert [(vertex, pd.isna(label), pd.isna(score)) for vertex, label, score in rows[1:]] == [(7, 1, 1), (8, 1, 1)]
 
@@ -30,7 +32,11 @@ def test_wide_and_long_features_agree(frame):
     wide = frame({"vertex": ["a", "b"], "age": [3.0, None], "country": [None, "de"]})
     long = frame({"vertex": ["a"], "feature": ["age"], "value": [3.0]})
     stores = [Predictor(features=each)._graph.features for each in (wide, long)]
-    assert (stores[0].values(0), stores[0].values(1), stores[1].values(0)) == ({"age": 3}, {"country": "de"}, {"age": 3})
+    assert (stores[0].values(0), stores[0].values(1), stores[1].values(0)) == (
+        {"age": 3},
+        {"country": "de"},
+        {"age": 3},
+    )
 
 
 def test_an_index_gives_the_ids():

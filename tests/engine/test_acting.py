@@ -27,7 +27,9 @@ def alerts(model, event):
 def test_a_ranking_is_the_top_of_a_query_for_every_open_vertex(learner):
     model, graph = half_labelled(200, learner)
     answers = [model.ask(vertex) for vertex in graph]
-    expected = sorted(((a.vertex, a.score) for a in answers if a.basis != "known"), key=lambda pair: (-pair[1], pair[0]))
+    expected = sorted(
+        ((a.vertex, a.score) for a in answers if a.basis != "known"), key=lambda pair: (-pair[1], pair[0])
+    )
     assert model.engine.apply(Rank(30))[0].vertices == expected[:30]
 
 

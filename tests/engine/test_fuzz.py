@@ -30,7 +30,9 @@ def altered(value, draw):
         return draw.choice([value[:-1], value[::-1], np.concatenate([value, value]), value.astype(np.float32)])
     odd = [np.nan, np.inf, -1, 0, 1e300] if value.dtype.kind == "f" else [-7, -1, 0, 1, 2, 23, 100, 2**30]
     with np.errstate(all="ignore"):
-        value.flat[draw.randrange(value.size)] = np.array(draw.choice([*odd, draw.choice(value.ravel())])).astype(value.dtype)
+        value.flat[draw.randrange(value.size)] = np.array(draw.choice([*odd, draw.choice(value.ravel())])).astype(
+            value.dtype
+        )
     return value
 
 

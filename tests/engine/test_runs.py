@@ -23,7 +23,10 @@ def test_a_run_equals_its_events_one_at_a_time(learners, seed, described, positi
     events += [Features(v, {"x": draw.gauss(int(truth[v][1]), 1)}) for v in sorted(graph)[: 100 * described]]
     delay, order = draw.choice([0, 0, 5]), sorted(graph, key=truth.get if seed % 4 == 0 else lambda _: draw.random())
     for place, vertex in enumerate(order):
-        events += [Query(vertex, str(place), draw.random() < 0.95), *[Query(draw.choice(order))] * (draw.random() < 0.1)]
+        events += [
+            Query(vertex, str(place), draw.random() < 0.95),
+            *[Query(draw.choice(order))] * (draw.random() < 0.1),
+        ]
         events.append(Label(order[place - delay], truth[order[place - delay]], draw.random() < 0.9))
     outputs, runs = [], []
     together.apply_run = lambda *given: runs.append(found := Engine.apply_run(together, *given)) or found

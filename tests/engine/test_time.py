@@ -97,7 +97,9 @@ def test_a_label_keeps_its_vertex():
 @pytest.mark.parametrize("flags", [("--repeated-edges", "sum"), ("--repeated-edges", "sum", "--edge-lifetime", "10s")])
 def test_a_file_adds_up_and_ages_as_a_stream_does(cli, tmp_path, flags):
     rows = [("a", "b", 1, 0), ("b", "a", 2, 5), ("b", "c", 4, 6), ("a", "b", 8, 12)]
-    (tmp_path / "e.csv").write_text("source,target,weight,time\n" + "".join(f"{a},{b},{w},{t}\n" for a, b, w, t in rows))
+    (tmp_path / "e.csv").write_text(
+        "source,target,weight,time\n" + "".join(f"{a},{b},{w},{t}\n" for a, b, w, t in rows)
+    )
     assert cli("replay", "--edges", tmp_path / "e.csv", *flags, "--save-state", tmp_path / "s").status == 0
     graph = snapshot.load((tmp_path / "s").read_bytes()).graphs["default"].graph
     assert weights(graph) == {("a", "b"): 11 if len(flags) == 2 else 10, ("b", "c"): 4}

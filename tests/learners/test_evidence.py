@@ -23,7 +23,9 @@ def test_each_kind_of_evidence_equals_its_definition(seed):
     model.tell(**labels)
     auto, classes = model.engine.graphs["default"].trials.served, model.graph.classes
     table, _ = auto._opinion(model.graph.index[vertex])
-    near = {met: dict(zip(classes, row, strict=True)) for met, row in zip(classes, auto.state()["affinity"], strict=True)}
+    near = {
+        met: dict(zip(classes, row, strict=True)) for met, row in zip(classes, auto.state()["affinity"], strict=True)
+    }
     assert len(table) == len(classes)
     for row in table:
         found, about = dict(zip(NAMES, row, strict=False)), (labels, vertex, classes[int(row[CLASS])])

@@ -43,8 +43,14 @@ def test_with_no_edges_it_is_an_online_classifier(kind, labelling):
 
 
 def test_a_vertex_with_no_label_in_reach_is_answered_and_the_basis_says_so():
-    model = Predictor([("a", "b")], features={"a": {"k": "p"}, "c": {"k": "q"}, "z": {"k": "q"}}, labels={"a": 1, "c": 2})
-    assert (model.explain_one("z").label, model.explain_one("z").basis, model.explain_one("b").basis) == (2, "features", "graph")
+    model = Predictor(
+        [("a", "b")], features={"a": {"k": "p"}, "c": {"k": "q"}, "z": {"k": "q"}}, labels={"a": 1, "c": 2}
+    )
+    assert (model.explain_one("z").label, model.explain_one("z").basis, model.explain_one("b").basis) == (
+        2,
+        "features",
+        "graph",
+    )
     model.set_features("z", {"k": None})
     assert model.predict_one("z") is None
 
@@ -97,12 +103,15 @@ def test_a_graph_without_features_holds_nothing_for_them():
 
 
 @pytest.mark.parametrize(
-    ("leak", "words"), [(lambda label, k: label, "is the label column"), (lambda label, k: ord(label) + k / 1e3, "perfectly")]
+    ("leak", "words"),
+    [(lambda label, k: label, "is the label column"), (lambda label, k: ord(label) + k / 1e3, "perfectly")],
 )
 def test_a_feature_that_gives_the_label_away_is_named(leak, words, cli, tmp_path):
     draw = random.Random(0)
     rows = [(k, label, leak(label, k), draw.random()) for k, label in enumerate(draw.choices("xy", k=80))]
-    model = Predictor(features={k: {"told": told, "fair": fair} for k, _, told, fair in rows}, labels=[r[:2] for r in rows])
+    model = Predictor(
+        features={k: {"told": told, "fair": fair} for k, _, told, fair in rows}, labels=[r[:2] for r in rows]
+    )
     with pytest.warns(UserWarning, match=f"feature told .*{words}") as caught:
         model.counts()
     assert len(caught) == 1
@@ -116,7 +125,9 @@ def test_a_feature_that_gives_the_label_away_is_named(leak, words, cli, tmp_path
 @pytest.mark.parametrize("reverse", [False, True])
 def test_labels_sorted_by_class_teach_as_well_as_shuffled_ones(scored, reverse):
     draw, graph = random.Random(1), connected_graph(1, 3000)
-    truth = {v: label if draw.random() < 0.85 else draw.choice(["c0", "c1"]) for v, label in regions(graph, 1, 2).items()}
+    truth = {
+        v: label if draw.random() < 0.85 else draw.choice(["c0", "c1"]) for v, label in regions(graph, 1, 2).items()
+    }
     rows, errors = draw.sample(sorted(truth.items()), 3000), []
     for known in (rows[:1500], sorted(rows[:1500], key=lambda row: row[1], reverse=reverse)):
         (model := Predictor.from_networkx(graph)).learn_many(known, scored=scored)

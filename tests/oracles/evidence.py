@@ -60,7 +60,9 @@ def of_walks(graph, labels, vertex, label):
 def of_affinity(graph, labels, vertex, label, near):
     """`near[k][c]` is how much of the walks from examples of class c stopped at class k."""
     chance = sum(
-        mass * (near[met][label] + affinity.PRIOR / 2 * (share(labels, label) + (met == label))) / (affinity.PRIOR + sum(near[met].values()))
+        mass
+        * (near[met][label] + affinity.PRIOR / 2 * (share(labels, label) + (met == label)))
+        / (affinity.PRIOR + sum(near[met].values()))
         for met, mass in stopped(graph, labels, vertex).items()
     )
     return {"affinity: log lift": log(chance / share(labels, label) + 0.05)}

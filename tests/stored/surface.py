@@ -22,7 +22,10 @@ def flags(parser, command=""):
 
 
 def python_names():
-    results = {kind.__name__: kind for kind in map(type, (stream_app.Predictor().counts(), stream_app.Predictor().explain_one(1)))}
+    results = {
+        kind.__name__: kind
+        for kind in map(type, (stream_app.Predictor().counts(), stream_app.Predictor().explain_one(1)))
+    }
     for name, value in ({name: getattr(stream_app, name) for name in stream_app.__all__} | results).items():
         yield name
         members = {name: value}
@@ -34,7 +37,9 @@ def python_names():
             yield from (f"{name}.{field.name}" for field in dataclasses.fields(value))
             continue
         for where, member in members.items():
-            for place, parameter in enumerate(inspect.signature(member).parameters.values() if inspect.isroutine(member) else ()):
+            for place, parameter in enumerate(
+                inspect.signature(member).parameters.values() if inspect.isroutine(member) else ()
+            ):
                 if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
                     yield f"{where}({parameter.name} at {place})"
                 elif parameter.kind is parameter.KEYWORD_ONLY:

@@ -40,7 +40,9 @@ def test_the_command_and_the_function_agree_and_auto_finds_the_rings(files, cli)
 def test_changing_the_future_leaves_the_past_rankings_alone():
     draw, cut = random.Random(0), "2026-02-26"
     accounts = sorted({*PAYMENTS.source, *PAYMENTS.target})
-    scores = pd.DataFrame({"vertex": accounts * 2, "time": ["2026-01-20"] * len(accounts) + ["2026-03-20"] * len(accounts)})
+    scores = pd.DataFrame(
+        {"vertex": accounts * 2, "time": ["2026-01-20"] * len(accounts) + ["2026-03-20"] * len(accounts)}
+    )
     scores["own"] = [draw.random() for _ in range(len(scores))]
     options = {"positive": "fraud", "label_delay": "20d", "score_feature": "own", "every": "14d"}
     labels = REVIEWED[REVIEWED.vertex.isin(accounts)]
@@ -52,7 +54,9 @@ def test_changing_the_future_leaves_the_past_rankings_alone():
     flipped = labels.assign(label=labels.label.where(labels.vertex.isin({*early.source, *early.target}), "fraud"))
     after = backtest(edges, flipped, scores.assign(own=scores.own.where(scores.time < cut, 0.5)), **options)
 
-    tops = [[(step["open"], [r["top"] for r in step["rankers"].values()]) for step in r["steps"]] for r in (before, after)]
+    tops = [
+        [(step["open"], [r["top"] for r in step["rankers"].values()]) for step in r["steps"]] for r in (before, after)
+    ]
     assert "feature:own" in before["rankers"]
     assert tops[0][:3] == tops[1][:3]
     assert tops[0][5] != tops[1][5]
@@ -60,7 +64,11 @@ def test_changing_the_future_leaves_the_past_rankings_alone():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"positive": "Fraud"}, "no label is Fraud"), ({"every": "1s"}, "rank less often"), ({"label_delay": "900d"}, "at no step")],
+    [
+        ({"positive": "Fraud"}, "no label is Fraud"),
+        ({"every": "1s"}, "rank less often"),
+        ({"label_delay": "900d"}, "at no step"),
+    ],
 )
 def test_a_backtest_that_cannot_mean_anything_says_why(change, message):
     with pytest.raises(InputError, match=message):
@@ -86,7 +94,9 @@ def test_compare_gives_class_counts_that_agree_with_its_means(files, cli):
         own = trials[trials.learner == name]
         assert sum(score["trials"] for score in result["classes"]) == pytest.approx(result["trials"]) == 250
         assert sum(score["correct"] for score in result["classes"]) == pytest.approx(250 - result["mistakes"])
-        assert result["macro_f1"] == pytest.approx(f1_score(own.label, own.prediction, labels=["ok", "fraud"], average="macro"))
+        assert result["macro_f1"] == pytest.approx(
+            f1_score(own.label, own.prediction, labels=["ok", "fraud"], average="macro")
+        )
         assert result["bound"] is None
 
 
@@ -107,14 +117,20 @@ def test_compare_shows_a_learner_with_and_without_features():
     ],
 )
 def test_in_time_order_compare_counts_what_replay_does(files, cli, flags):
-    compared, replayed = (json.loads(cli(name, *flags, "--learner", "auto", "--json").out) for name in ("compare", "replay"))
+    compared, replayed = (
+        json.loads(cli(name, *flags, "--learner", "auto", "--json").out) for name in ("compare", "replay")
+    )
     assert compared["learners"]["auto"]["mistakes"] == replayed["learners"]["auto"]["mistakes"]
     assert (compared["order"], compared["learners"]["auto"]["bound"], replayed["bounds"]) == ("time", None, {})
 
 
 def test_predict_rank_and_suggest_agree_from_files_and_from_a_state(files, cli):
     flags = "--edges", "payments.csv", "--labels", "reviewed.csv", "--positive", "fraud"
-    assert cli("predict", *flags, "--out", "all.csv").status == cli("rank", *flags, "-k", 9, "--out", "top.csv").status == 0
+    assert (
+        cli("predict", *flags, "--out", "all.csv").status
+        == cli("rank", *flags, "-k", 9, "--out", "top.csv").status
+        == 0
+    )
     assert pd.read_csv("all.csv").nlargest(9, "score").score.tolist() == pd.read_csv("top.csv").score.tolist()
     assert cli("replay", *flags, "--history", "--save-state", "s").status == 0
     assert len(json.loads(cli("suggest", "--load-state", "s", "--json").out)["vertices"]) == 10

@@ -1,17 +1,18 @@
-"""The faults. Each starts with two workers under load, and fails unless it is seen to have struck."""
+"""The faults of workers, and the list of all. Each starts with two workers under load, and fails unless it is seen to have struck."""
 
 import signal
-import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, TopicPartition
 
+from faults import brokers
 from faults.cluster import PARTITIONS, SESSION_SECONDS, Cluster
 from faults.tripwire import POINTS, TRIP
 from local_worker import Worker, until
-
-_GROWTH_MB = 100
+from rich_events import rich_events
+from stream_app.engine import Engine, snapshot
 
 
 def kill(cluster: Cluster) -> None:
@@ -105,27 +106,41 @@ def ten_idle_restarts(cluster: Cluster) -> None:
             cluster.start_worker()
 
 
-def broker_restart(cluster: Cluster) -> None:
+def rolling_restart_of_workers(cluster: Cluster) -> None:
     cluster.busy_worker()
-    cluster.broker.restart()
+    for worker in cluster.workers[:]:
+        cluster.end(worker, gently=True)
+        cluster.settle()
 
 
-def broker_kill(cluster: Cluster) -> None:
+def kill_the_replica(cluster: Cluster) -> None:
     cluster.busy_worker()
-    cluster.broker.kill()
-    cluster.broker.start()
+    cluster.replica.kill()
+    cluster.start_replica()
 
 
-def slow_broker(cluster: Cluster) -> None:
-    """The broker runs for a tenth of the time, and the worker's memory must stay bounded."""
-    worker = cluster.busy_worker()
-    before = worker.metric("process_resident_memory_bytes")
-    for _ in range(6):
-        for number, seconds in ((signal.SIGSTOP, 0.9), (signal.SIGCONT, 0.1)):
-            cluster.broker.process.send_signal(number)
-            time.sleep(seconds)
-    if (growth := (worker.metric("process_resident_memory_bytes") - before) / 2**20) > _GROWTH_MB:
-        raise AssertionError(f"the worker grew by {growth:.0f} MB")
+def kill_amid_an_import(cluster: Cluster) -> None:
+    graph, state = f"ordered-imported{cluster.traffic.count}", cluster.folder / "imported.state"
+    engine = Engine()
+    for event in rich_events("features", cluster.draw.randrange(1000), 500, 40):
+        engine.apply(event)
+    state.write_bytes(snapshot.dump(engine))
+    with ThreadPoolExecutor(1) as aside:
+        importing = aside.submit(cluster.command, "state", "import", state, "--as", graph)
+        kill(cluster)
+        importing.result()
+    cluster.traffic.follow_import(graph)
+
+
+def upgrade(cluster: Cluster) -> None:
+    """Both workers of the release die at work, past a checkpoint. A run begins with this."""
+    until(lambda: all(w.metric("spinestream_checkpoint_seconds_count") >= PARTITIONS for w in cluster.workers))
+    restart_with_a_backlog(cluster)
+    cluster.released = False
+    cluster.settle()
+    cluster.witness.upgrading = False
+    cluster.traffic.enrich()
+    cluster.start_replica()
 
 
 def recreated_input_topic(cluster: Cluster) -> None:
@@ -171,9 +186,10 @@ _PLAIN = (
     cold_start_from_a_compacted_changelog,
     journal_deleted_up_to_the_checkpoints,
     ten_idle_restarts,
-    broker_restart,
-    broker_kill,
-    slow_broker,
+    rolling_restart_of_workers,
+    kill_the_replica,
+    kill_amid_an_import,
+    *brokers.ANY_CLUSTER,
     recreated_input_topic,
 )
 SCENARIOS: dict[str, Callable[[Cluster], None]] = {
@@ -181,3 +197,4 @@ SCENARIOS: dict[str, Callable[[Cluster], None]] = {
     **{f"kill-{point}": partial(kill_at, point) for point in POINTS},
     **{f"freeze-{point}": partial(freeze_at, point) for point in ("before-journal", "before-head", "after-head")},
 }
+ON_THREE_NODES = {scenario.__name__.replace("_", "-"): scenario for scenario in brokers.THREE_NODES}

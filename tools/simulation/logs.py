@@ -14,7 +14,9 @@ class Log:
     def append(self, records: Records) -> None:
         for key, value in records:
             sizes = len(key or b""), len(value or b"")
-            self.records.append(ConsumerRecord(*self.partition, self.end, self.end + 1, 0, key, value, None, *sizes, ()))
+            self.records.append(
+                ConsumerRecord(*self.partition, self.end, self.end + 1, 0, key, value, None, *sizes, ())
+            )
             self.end += 1
 
     def fetch(self, offset: int, most: int) -> list[ConsumerRecord]:
