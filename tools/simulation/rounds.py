@@ -114,8 +114,7 @@ class _Round:
     def _send(self, events: list[GraphEvent]) -> None:
         self._kafka.inputs[list(self._streams).index(events[0].graph) % PARTITIONS].append([(None, encode(events))])
         for event in events:
-            for output in self._engine.apply(event):
-                self._expected[_key(line := encode(output))] = line
+            self._expected |= {_key(line): line for line in map(encode, self._engine.apply(event))}
 
     async def _wait(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

@@ -17,7 +17,7 @@ from stream_app.kafka.writer import Records
 
 TOPICS = Topics("simulated")
 PARTITIONS = 2
-DEFAULTS = Defaults(["auto", "spine"])
+DEFAULTS = Defaults()
 _CHECKPOINT_SECONDS = 0.3
 
 
