@@ -1,10 +1,14 @@
 import os
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import expect, sync_playwright
 
+from local_server import Server
 from stream_app.cli.main import main
 
 settings.register_profile(
@@ -15,6 +19,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--require-services", action="store_true", help="fail, not skip, without a service or the data")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"kafka", "page", "data"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -52,3 +62,25 @@ def cli(capfd):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Call with flags. Returns a `Server`."""
+    with ExitStack() as stack:
+        yield lambda *flags, **options: stack.enter_context(Server(tmp_path / "serve.log", *flags, **options))
+
+
+@pytest.fixture
+def page(unavailable):
+    """A page of a real browser. The test fails if a script does, or opens a dialog."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        unavailable("no browser: chromium is not on PATH")
+    faults = []
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        opened = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1200, "height": 900})
+        for event in ("pageerror", "dialog"):
+            opened.on(event, lambda fault: faults.append(fault))
+        yield opened
+    assert faults == []

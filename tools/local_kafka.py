@@ -54,7 +54,7 @@ _ONE_SMALL_NODE = {
     "transaction.state.log.replication.factor": 1,
     "transaction.state.log.min.isr": 1,
     "group.initial.rebalance.delay.ms": 0,
-    "group.min.session.timeout.ms": 1000,
+    "group.min.session.timeout.ms": 2000,
     "broker.heartbeat.interval.ms": 500,
     "log.cleaner.dedupe.buffer.size": 16 << 20,
     "log.index.size.max.bytes": 1 << 20,

@@ -1,14 +1,17 @@
 import json
+import random
 import subprocess
 import sys
 import time
 import uuid
 
 import pytest
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from local_kafka import Broker, Unavailable
-from local_worker import Worker
+from local_worker import Worker, until
+from stream_app.events import Query, encode
 
 
 @pytest.fixture(scope="session")
@@ -122,3 +125,32 @@ def other_client(broker, prefix):
 def on_kafka(cli, broker, prefix):
     """Run a command in this process, on this test's broker and prefix. Later flags override earlier ones."""
     return lambda command, *flags: cli(command, "--broker", broker, "--prefix", prefix, *flags)
+
+
+@pytest.fixture
+def ask(other_client):
+    """Send a query through the ordered topic, and return its answer."""
+
+    def answer(vertex, graph="default", **fields):
+        token = f"{random.random()}"
+        other_client.write("events", [encode(Query(vertex, token, graph=graph, **fields))])
+        return until(lambda: [row for row in other_client.read("predictions") if row["id"] == token])[0]
+
+    return answer
+
+
+@pytest.fixture
+def admin(broker):
+    return AdminClient({"bootstrap.servers": broker, "log_level": 0})
+
+
+@pytest.fixture
+def trim(admin, prefix):
+    """Call with a topic's name, without its prefix, to delete all of its records as retention would."""
+
+    def delete(topic):
+        partitions = admin.list_topics(timeout=60).topics[name := f"{prefix}.{topic}"].partitions
+        for done in admin.delete_records([TopicPartition(name, k, OFFSET_END) for k in partitions]).values():
+            done.result()
+
+    return delete

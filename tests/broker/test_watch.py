@@ -1,19 +1,23 @@
-"""The live views, fed by a real worker. Set SPINESTREAM_SCREENSHOT to a file name to keep a picture of the page."""
+"""The live views, fed by a real worker."""
 
 import json
 import os
 import pty
+import re
 import select
-import shutil
 import signal
+import subprocess
+import sys
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from local_kafka import free_ports
 from local_worker import until
-from stream_app.events import Edge, GraphUpdate, Label, Query, encode
+from stream_app.events import Configure, DeleteGraph, Edge, GraphUpdate, Label, Query, encode
 from stream_app.graph import generators
 from stream_app.graph.edges import Load
 from stream_app.kafka.pieces import pieces
@@ -34,14 +38,6 @@ def streamed(start_worker, other_client):
     other_client.write("events", [bad, bad | {"add_edges": [["17", "new"]]}])
     until(lambda: len(other_client.read("spines")) == 3 and len(other_client.read("predictions")) == 4001)
     until(lambda: {1, 4000} <= {row["trials"] for row in other_client.read("mistakes")})
-
-
-@pytest.fixture
-def page(unavailable):
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        unavailable("no browser: chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1200, "height": 900})
 
 
 def test_a_pipe_gets_json_lines_without_repeats(streamed, on_kafka, other_client):
@@ -70,10 +66,8 @@ def test_a_terminal_gets_a_table_in_which_text_stays_text(streamed, spawn):
 
 def test_the_page_shows_everything_live_and_text_stays_text(streamed, spawn, page, other_client):
     url = spawn("watch", "--web", 0, "--from", "start").stdout.readline().strip()
-    requests, faults = [], []
+    requests = []
     page.on("request", lambda request: requests.append(request.url))
-    for event in ("pageerror", "dialog"):
-        page.on(event, lambda fault: faults.append(fault))
     page.goto(url)
     page.get_by_role("link", name="accounts").click()
     expect(page.locator("#learners")).to_contain_text("in 4,000 trials")
@@ -82,14 +76,13 @@ def test_the_page_shows_everything_live_and_text_stays_text(streamed, spawn, pag
     expect(page.locator("#classes tr")).to_have_count(6)
     expect(page.locator("#updates")).to_contain_text("1 rebuilt and 1 patched")
     expect(page.locator("#rejected")).to_contain_text("weight -2 on edge 17-4")
-    assert page.screenshot(path=os.environ.get("SPINESTREAM_SCREENSHOT"), full_page=True)
 
     other_client.write("events", [encode(Query("new", graph="accounts"))])
     expect(page.locator("#answers")).to_contain_text("new")
     page.get_by_role("link", name="<img").click()
     for part in ("#name", "#answers", "#classes"):
         expect(page.locator(part)).to_contain_text(MARKUP.replace("\x1b", "\\x1b"))
-    assert (page.locator("img").count(), faults) == (0, [])
+    assert page.locator("img").count() == 0
     assert url.startswith("http://127.0.0.1:")
     assert all(request.startswith(url) for request in requests)
 
@@ -99,3 +92,44 @@ def test_the_page_shows_everything_live_and_text_stays_text(streamed, spawn, pag
     ):
         with pytest.raises(urllib.error.HTTPError, match=status):
             urllib.request.urlopen(request)
+
+
+def trial(graph):
+    return [GraphUpdate([Edge("a", "b")], graph=graph), Label("a", "x", graph=graph), Label("b", "x", graph=graph)]
+
+
+def test_a_link_and_a_quiet_graphs_scores_outlast_a_restart_of_watch(start_worker, other_client, spawn, page):
+    start_worker()
+    other_client.write("events", map(encode, [*trial("first"), *trial("quiet")]))
+    until(lambda: {(row["graph"], row["trials"]) for row in other_client.read("mistakes")} >= {("quiet", 2)})
+    [port] = free_ports(1)
+    watch = spawn("watch", "--web", port, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+    page.goto(watch.stdout.readline().strip() + "#quiet")
+    expect(page.locator("#learners")).to_contain_text("in 2 trials")
+    watch.terminate()
+    watch.wait(30)
+    expect(page.locator("#trouble")).to_contain_text("These figures are stale")
+    spawn("watch", "--web", port, "--from", "now", "--graph", "quiet", "--graph", "quite").stdout.readline()
+    expect(page.locator("#trouble")).to_be_hidden()
+    expect(page.locator("#unheard")).to_contain_text("quite")
+    expect(page.locator("#name")).to_have_text("quiet")
+    expect(page.locator("#learners")).to_contain_text("in 2 trials")
+    page.goto(f"http://127.0.0.1:{port}/#other")
+    expect(page.locator("#empty")).to_contain_text("No graph named other")
+
+
+def test_the_page_follows_configure_a_deletion_and_a_stopped_worker(start_worker, other_client, spawn, page):
+    worker = start_worker()
+    page.goto(spawn("watch", "--web", 0).stdout.readline().strip())
+    hint = page.locator("#empty code").inner_text()
+    subprocess.run(hint, shell=True, check=True, env=os.environ | {"PATH": str(Path(sys.executable).parent)})
+    expect(page.locator("#name")).to_have_text("hello")
+    other_client.write("events", [encode(Configure(["majority", "auto"], graph="hello"))])
+    expect(page.locator(".learner", has_text="served")).to_contain_text("majority")
+    other_client.write("events", [encode(DeleteGraph(graph="hello"))])
+    expect(page.locator("#empty")).to_contain_text("has been deleted")
+    other_client.write("events", map(encode, trial("hello")))
+    expect(page.locator(".learner", has_text="served")).to_contain_text("in 2 trials")
+    expect(page.locator("#trouble")).to_be_hidden()
+    worker.terminate()
+    expect(page.locator("#trouble")).to_contain_text(re.compile("worker.*stale"))

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.graphs import real
 from faults.tripwire import POISON
 from local_worker import until
-from stream_app.events import Label, Query, Report, encode
+from stream_app.events import Label, Report, encode
 from stream_app.graph.edges import Load
 from stream_app.kafka.journal import partition_of
 from stream_app.kafka.pieces import pieces
@@ -23,18 +22,7 @@ GRAPH = [
     {"type": "label", "vertex": "a", "label": "fraud"},
 ]
 HOME = partition_of("default", 4)
-
-
-@pytest.fixture
-def ask(other_client):
-    """Send a query through the ordered topic, and return its answer."""
-
-    def answer(vertex, graph="default"):
-        token = f"{random.random()}"
-        other_client.write("events", [encode(Query(vertex, token, graph=graph))])
-        return until(lambda: [row for row in other_client.read("predictions") if row["id"] == token])[0]
-
-    return answer
+WITH_TOOLS = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2] / "tools")}
 
 
 @pytest.fixture
@@ -116,9 +104,8 @@ def test_compressed_input_is_read_and_aborted_input_is_not(start_worker, broker,
     assert ask("a")["label"] == "fraud"
 
 
-def test_an_event_that_always_fails_is_left_out_once_and_for_all(start_worker, other_client, ask):
-    tools = {"PYTHONPATH": str(Path(__file__).parents[2] / "tools")}
-    options = {"module": "faults.tripwire", "env": os.environ | tools}
+def test_an_event_that_always_fails_is_left_out_once_and_for_all(start_worker, other_client, ask, on_kafka):
+    options = {"module": "faults.tripwire", "env": WITH_TOOLS}
     worker = start_worker("--session-seconds", 2, **options)
     other_client.write("events", [*GRAPH, {"type": "query", "vertex": POISON}])
     assert ask("c")["seq"] == 1
@@ -127,6 +114,14 @@ def test_an_event_that_always_fails_is_left_out_once_and_for_all(start_worker, o
     worker = start_worker(**options)
     assert (ask("c")["seq"], ask("c")["label"]) == (2, "fraud")
     assert "going back" not in worker.log.read_text()
+    exported = on_kafka("journal")
+    assert (POISON in exported.out, "left out" in exported.err) == (False, True)
+
+
+def test_a_failing_event_that_is_the_first_under_new_flags_is_left_out_too(stopped, start_worker, other_client, ask):
+    other_client.write("events", [{"type": "query", "vertex": POISON}])
+    start_worker("--learner", "spine", module="faults.tripwire", env=WITH_TOOLS)
+    assert ask("c")["label"] == "fraud"
 
 
 def test_one_graphs_slow_work_holds_up_no_other_partition_and_no_heartbeat(start_worker, other_client, ask, data):
@@ -196,3 +191,24 @@ def test_added_partitions_are_explained(stopped, start_worker, broker, prefix):
 
 def test_a_port_in_use_is_explained(start_worker):
     assert "pass another --port" in refusal(start_worker("--port", start_worker().port, wait=False))
+
+
+def test_input_that_retention_took_is_counted_or_stops_the_worker(stopped, start_worker, other_client, trim, prefix):
+    other_client.write("events", [{"type": "query", "vertex": "c"}] * 137)
+    trim("events")
+    assert "lost 137 records" in refusal(start_worker("--stop-on-loss", "--session-seconds", 2, wait=False))
+    worker = start_worker()
+    until(lambda: worker.metric("spinestream_lost_records_total") == 137)
+    [line] = (line for line in worker.log.read_text().splitlines() if "lost 137 records" in line)
+    assert f"{prefix}.events partition" in line
+
+
+def test_a_graph_on_two_partitions_of_a_topic_is_warned_of(start_worker, other_client):
+    worker = start_worker()
+    for partition in (0, 1):
+        other_client.write("events", GRAPH, partition=partition)
+    until(lambda: "murmur2" in worker.log.read_text())
+
+
+def test_a_session_shorter_than_the_broker_allows_is_explained(start_worker, kafka):
+    assert "--session-seconds" in refusal(start_worker("--session-seconds", 1, wait=False))
