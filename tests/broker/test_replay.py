@@ -61,12 +61,13 @@ def test_changes_corrections_and_bad_lines_come_out_the_same(cli, on_kafka, star
         assert said(there, kind) == said(here, kind) != []
 
 
-def test_points_and_the_demo_go_through_kafka(cli, on_kafka, start_worker, tmp_path):
+def test_points_and_the_demo_go_through_kafka(cli, on_kafka, start_worker, tmp_path, broker, prefix):
     (tmp_path / "points.csv").write_text("x,label\n" + "".join(f"{k * 7 % 50},{k * 7 % 50 < 25}\n" for k in range(50)))
     flags = "--points", tmp_path / "points.csv", "--knn", 3
     start_worker()
     here, there = (json.loads(run("replay", *flags, "--json").out) for run in (cli, on_kafka))
     assert (there["edges"], there["learners"]) == (here["edges"], here["learners"])
+    until(lambda: cli("state", "list", "--json", "--broker", broker, "--prefix", prefix).out.strip() == "[]")
     assert on_kafka("demo").out == cli("demo").out
 
 

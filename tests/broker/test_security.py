@@ -141,3 +141,27 @@ def test_flags_that_do_not_fit_the_listener_are_explained(on_kafka, kafka, monke
     done = on_kafka("topics", "--check", "--broker", kafka.addresses[listener], *flags)
     assert done.status == 2
     assert message in done.err
+
+
+PROVIDER = f"""
+import base64, json, pathlib, time
+
+def token():
+    with pathlib.Path("asked").open("a") as asked:
+        asked.write(".")
+    claims = {{"sub": "{USER}", "iat": time.time(), "exp": time.time() + 4}}
+    parts = (base64.urlsafe_b64encode(json.dumps(part).encode()).rstrip(b"=") for part in ({{"alg": "none"}}, claims))
+    return b".".join([*parts, b""]).decode(), claims["exp"] * 1000
+"""
+
+
+def test_a_worker_outlives_its_tokens(grant, on_kafka, start_worker, kafka, ask, tmp_path):
+    on_kafka("topics", "--create")
+    grant("worker")
+    (tmp_path / "provider.py").write_text(PROVIDER)
+    flags = "--broker", kafka.addresses["SASL_SSL"], "--tls-ca", kafka.certificate
+    worker = start_worker(*flags, "--sasl-token-provider", f"{tmp_path}/provider.py:token")
+    asked = worker.log.with_name("asked")
+    before = len(asked.read_text())
+    until(lambda: ask("a") and len(asked.read_text()) >= before + 3)
+    assert ask("b")["vertex"] == "b"

@@ -25,8 +25,8 @@ def mapping(admin, prefix, tmp_path):
 
 
 def answered(other_client, count):
-    rows = until(lambda: len({row["id"] for row in (rows := other_client.read("predictions"))}) >= count and rows)
-    return sorted({row["applied"]: row for row in rows}.values(), key=lambda row: row["applied"])
+    until(lambda: len({row["id"] for row in other_client.read("predictions")}) >= count)
+    return list({row["applied"]: row for row in other_client.read("predictions")}.values())
 
 
 def test_backlogs_merge_by_time_and_give_what_files_do(

@@ -1,13 +1,8 @@
 import pytest
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import NewTopic
 
 from local_worker import until
-from stream_app.kafka.topics import Topics
-
-
-@pytest.fixture
-def admin(broker):
-    return AdminClient({"bootstrap.servers": broker})
+from stream_app.kafka.topics import CHANGELOG, INTERNAL, Topics
 
 
 def partitions(admin, prefix):
@@ -55,3 +50,26 @@ def test_wrong_settings_are_explained(on_kafka, admin, prefix):
     assert f"{topics.changelog} has 3 partitions and {topics.journal} has 2" in done.err
     assert "retention would delete saved state" in done.err
     assert f"{topics.events} has cleanup.policy=compact, so compaction would drop events" in done.err
+
+
+@pytest.mark.parametrize(
+    ("topic", "setting", "value"),
+    [
+        ("rejected", "cleanup.policy", "compact"),
+        ("journal", "max.message.bytes", "100000"),
+        ("predictions", "max.message.bytes", "100000"),
+        ("journal", "retention.ms", "1000"),
+    ],
+)
+def test_a_setting_on_which_a_worker_would_fail_does_not_pass(on_kafka, admin, prefix, topic, setting, value):
+    create(admin, f"{prefix}.{topic}", 4, **{setting: value})
+    on_kafka("topics", "--create")
+    done = on_kafka("topics", "--check")
+    assert (done.status, f"{prefix}.{topic} has {setting}={value}" in done.err) == (2, True)
+
+
+def test_tuning_that_the_cluster_refuses_is_left_out_and_named(on_kafka, monkeypatch):
+    monkeypatch.setitem(INTERNAL[CHANGELOG], "segment.bytes", "1000")  # below this broker's least
+    done = on_kafka("topics", "--create")
+    assert (done.status, on_kafka("topics", "--check").status) == (0, 0)
+    assert "created without segment.bytes=1000, which the cluster refuses" in done.err

@@ -1,4 +1,4 @@
-"""The faults of workers, and the list of all. Each starts with two workers under load, and fails unless it is seen to have struck."""
+"""The faults of workers, and the list of all. Each starts with two workers under load, and must be seen to strike."""
 
 import signal
 from collections.abc import Callable
