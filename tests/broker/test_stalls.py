@@ -59,7 +59,8 @@ async def test_sequence_numbers_wrap_as_kafkas_do(producer, broker, prefix):
     await (old := Writer(Connection(broker, prefix))).start()
     await old.partitions(prefix)
     old._producer._txn_manager._sequence_numbers[TopicPartition(prefix, 0)] = clients._SEQUENCES - 3
-    assert [await old.within(60, old.write(prefix, 0, [(None, b"x")] * 2)) for _ in range(3)] == [
+    offsets = [await old.within(60, old.write(prefix, 0, [(None, b"x")] * 2)) for _ in range(3)]
+    assert offsets == [
         [1, 2],
         [3, 4],
         [5, 6],

@@ -6,7 +6,7 @@ from statistics import geometric_mean
 import pytest
 
 from benchmarks.graphs import real
-from benchmarks.suites.accuracy import calibration_error
+from benchmarks.suites import features
 from stream_app.studies.comparison import compare
 
 pytestmark = pytest.mark.usefixtures("data")
@@ -47,4 +47,15 @@ def test_auto_beats_the_best_references(data):
 
 @pytest.mark.parametrize("name", ["cora", "pubmed", "tolokers"])
 def test_confidence_means_what_it_says(name):
-    assert calibration_error(real(name)) < 0.05
+    assert compare(real(name), ["auto"], order="file").learners["auto"].calibration < 0.05
+
+
+def test_with_features_auto_beats_the_batch_models(data):
+    best = json.loads((data / "best_features.json").read_text())
+    ratios = [features.result(real(name, features=True)).mistakes / best[name] for name in best]
+    assert (geometric_mean(ratios) <= 0.99, max(ratios) <= 1.08) == (True, True), ratios
+
+
+@pytest.mark.parametrize("as_history", [False, True])
+def test_a_users_own_model_is_taken_up_as_a_feature(as_history):
+    assert features.error_with_a_model(as_history) <= 0.07

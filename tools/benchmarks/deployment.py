@@ -41,9 +41,11 @@ class Deployment(ExitStack):
         self._producer = Producer({"linger.ms": 0, "partitioner": "murmur2", **self._settings})
         self._offsets = self._consumer()
 
-    def worker(self, *flags: object) -> Worker:
+    def worker(self, *flags: object, env: dict[str, str] | None = None) -> Worker:
         folder = self.broker.directory.parent / uuid.uuid4().hex
-        return self.enter_context(Worker(folder, "--broker", self.broker.address, "--prefix", self.prefix, *flags))
+        return self.enter_context(
+            Worker(folder, "--broker", self.broker.address, "--prefix", self.prefix, *flags, env=env)
+        )
 
     def baseline(self, kind: str) -> None:
         command = [sys.executable, "-m", "benchmarks.baselines", kind, self.broker.address, self.prefix]

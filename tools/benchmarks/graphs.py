@@ -2,8 +2,11 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv
 from scipy import sparse
 from scipy.sparse import csgraph
 
@@ -11,6 +14,7 @@ from benchmarks.measure import DATA
 from stream_app.engine import Engine, warm_up
 from stream_app.events import DEFAULT_GRAPH, Defaults, Event, Features, Label, Query, Settings
 from stream_app.formats.datasets import read_dataset
+from stream_app.formats.output import write_csv
 from stream_app.graph.edges import Dataset, EdgeList, Load
 from stream_app.replay.run import replay
 
@@ -75,6 +79,12 @@ def hub_heavy(vertices: int, trials: int) -> Dataset:
     return Dataset(EdgeList(ids, sources, targets, np.ones(len(sources))), rows)
 
 
+def star(leaves: int) -> Dataset:
+    ids = list(map(str, range(leaves + 1)))
+    edges = EdgeList(ids, np.zeros(leaves, np.int32), np.arange(1, leaves + 1), np.ones(leaves))
+    return Dataset(edges, [(vertex, str(number % 3)) for number, vertex in enumerate(ids[:0:-1])][:20_000])
+
+
 def in_regions(edges: EdgeList, regions: int, trials: int) -> Dataset:
     """Some vertices in random order, each labelled as the nearest of a few random ones."""
     random, size = np.random.default_rng(0), len(edges.ids)
@@ -82,3 +92,20 @@ def in_regions(edges: EdgeList, regions: int, trials: int) -> Dataset:
     arcs, centres = sparse.csr_array((edges.weights, ends), (size, size)), random.choice(size, regions)
     nearest = csgraph.dijkstra(arcs, directed=False, indices=centres, return_predecessors=True, min_only=True)[2]
     return Dataset(edges, [(edges.ids[k], str(nearest[k])) for k in random.permutation(size)[:trials].tolist()])
+
+
+def files(name: str) -> list[object]:
+    """The flags that give a command one of the real graphs."""
+    return ["--edges", DATA / "graphs" / name / "edges.csv", "--labels", DATA / "graphs" / name / "labels.csv"]
+
+
+def written(dataset: Dataset, folder: Path) -> list[object]:
+    """Save a dataset as CSV, and return the flags that give it to a command."""
+    ids, edges = pa.array(dataset.edges.ids), dataset.edges
+    csv.write_csv(
+        pa.table({"source": ids.take(edges.sources), "target": ids.take(edges.targets)}),
+        folder / "edges.csv",
+        csv.WriteOptions(quoting_style="none"),
+    )
+    write_csv(folder / "labels.csv", ("vertex", "label"), dataset.labels)
+    return ["--edges", folder / "edges.csv", "--labels", folder / "labels.csv"]

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import median
 
@@ -30,10 +30,10 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def process(*arguments: object) -> tuple[float, float]:
+def process(*arguments: object, env: Mapping[str, str] | None = None) -> tuple[float, float]:
     """The seconds and the peak megabytes of a Python process. A small one starts it, so that it inherits no peak."""
     command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
-    elapsed, kilobytes = subprocess.check_output(command).split()
+    elapsed, kilobytes = subprocess.check_output(command, env=env).split()
     return float(elapsed), int(kilobytes) / 1024
 
 

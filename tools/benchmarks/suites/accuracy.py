@@ -6,29 +6,14 @@ from statistics import geometric_mean
 import numpy as np
 from sklearn.datasets import load_breast_cancer, load_digits, make_moons
 
-from benchmarks.graphs import loaded, real
+from benchmarks.graphs import real
 from benchmarks.measure import DATA
 from stream_app.cli.terminal import print_table
-from stream_app.events import Label, Query
 from stream_app.graph import generators
 from stream_app.graph.edges import Dataset
 from stream_app.points.cloud import Points
 from stream_app.points.construction import Construction, build
 from stream_app.studies.comparison import compare
-
-BINS = 15
-
-
-def calibration_error(dataset: Dataset) -> float:
-    """The gap between confidence and accuracy in equal bins of confidence, averaged over the answers."""
-    engine, gaps, answers = loaded(dataset, "auto"), np.zeros(BINS), 0
-    for vertex, label in dataset.labels:
-        [answer] = engine.apply(Query(vertex))
-        engine.apply(Label(vertex, label))
-        if answer.confidence is not None:
-            gaps[min(BINS - 1, int(answer.confidence * BINS))] += answer.confidence - (answer.label == label)
-            answers += 1
-    return np.abs(gaps).sum() / answers
 
 
 def linked(coordinates: np.ndarray, labels: np.ndarray, **rule: object) -> Dataset:
@@ -40,17 +25,14 @@ def run() -> None:
     rows = []
     for name, best in json.loads((DATA / "best.json").read_text()).items():
         dataset = real(name)
-        counts = {name: r.mistakes for name, r in compare(dataset, ["auto", "spine"], order="file").learners.items()}
-        shuffled = compare(dataset, ["auto"], repeats=5).learners["auto"].mistakes
-        ratios = counts["auto"] / best, shuffled / best
-        rows.append(
-            [name, len(dataset.labels), counts["spine"], best, counts["auto"], *ratios, calibration_error(dataset)]
-        )
+        auto, spine = compare(dataset, ["auto", "spine"], order="file").learners.values()
+        ratios = auto.mistakes / best, compare(dataset, ["auto"], repeats=5).learners["auto"].mistakes / best
+        rows.append([name, auto.trials, spine.mistakes, best, auto.mistakes, *ratios, auto.calibration])
     print_table(["graph", "trials", "spine", "best", "auto", "ratio", "5 shuffles", "calibration"], rows)
     for what, kept in (("all", rows), ("without bitcoin_otc", [row for row in rows if row[0] != "bitcoin_otc"])):
         means = (geometric_mean(row[column] for row in kept) for column in (5, 6))
         print("geometric mean, {}: {:.3f} in file order, {:.3f} shuffled".format(what, *means))
-    print(f"largest ratio in file order: {max(row[5] for row in rows):.3f}; the targets are 0.98 and 1.05\n")
+    print(f"largest ratio in file order: {max(row[5] for row in rows):.3f}; the targets are 0.98 and 1.02\n")
 
     made = {
         "digits, 10 nearest": linked(*load_digits(return_X_y=True), knn=10),

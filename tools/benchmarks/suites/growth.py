@@ -3,11 +3,10 @@
 import random
 from functools import partial
 
-from benchmarks.graphs import applying, hub_heavy, in_regions, loaded, quiet, real, trial_microseconds, trials
+from benchmarks.graphs import applying, hub_heavy, in_regions, loaded, real, trial_microseconds, trials
 from benchmarks.measure import DATA, in_turn, ratio
 from stream_app.events import Edge, Event, GraphUpdate
-from stream_app.formats.graphs import read_graph
-from stream_app.formats.listing import GraphOptions
+from stream_app.formats.datasets import read_dataset
 from stream_app.graph import generators
 from stream_app.graph.edges import Dataset
 
@@ -37,7 +36,7 @@ def microseconds(roads: Dataset, learners: tuple[str, ...], events: list[Event])
 
 
 def run() -> None:
-    florida = read_graph(DATA / "raw" / "FLA.gr.xz", GraphOptions(), quiet).edges
+    florida = read_dataset(DATA / "raw" / "FLA.gr.xz").edges
     pairs = {
         "FLA, to a grid": (in_regions(florida, 20, 200_000), generators.grid(100, 100, 20)),
         "hub-heavy": (hub_heavy(1_000_000, 200_000), hub_heavy(10_000, 10_000)),

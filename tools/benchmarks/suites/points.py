@@ -1,5 +1,7 @@
 """Building and clustering the 10-nearest-neighbour graph of 100,000 points, against scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.cluster import SpectralClustering
 from sklearn.neighbors import kneighbors_graph
@@ -14,6 +16,14 @@ POINTS = 100_000
 RULE = Construction(knn=10)
 
 
+def approximate(points: Points, baseline: float) -> None:
+    graphs = [build(points, replace(RULE, link="directed"))]
+    took = seconds(lambda: graphs.append(build(points, replace(RULE, link="directed", approximate=True))), 2)
+    ratio("the same, approximately", took, baseline, "s", at_most=0.25)
+    exact, found = (set(zip(each.sources.tolist(), each.targets.tolist(), strict=True)) for each in graphs[:2])
+    ratio("its recall", len(exact & found), len(exact), "arcs", at_least=0.95)
+
+
 def measure(dimensions: int, targets: bool) -> None:
     """Two Gaussian clouds that overlap. Of scikit-learn's solvers, the default would factor this graph for hours."""
     random = np.random.default_rng(0)
@@ -24,6 +34,8 @@ def measure(dimensions: int, targets: bool) -> None:
     ratio(
         f"building in {dimensions} dimensions, to kneighbors_graph", ours, theirs, "s", at_most=1.2 if targets else None
     )
+    if not targets:
+        approximate(points, theirs)
     space = RULE.space(points)
     arcs, found = adjacency(space, RULE), []
     spectral = SpectralClustering(2, affinity="precomputed", eigen_solver="lobpcg", random_state=0)

@@ -1,33 +1,27 @@
-"""Pounce on whole graphs, against the sparse solves that it cannot do without."""
+"""Pounce on whole graphs against release 0.1.0, whose kernel is the exact one. The release takes half an hour."""
 
-from benchmarks.graphs import applying, loaded, real, trials
-from benchmarks.measure import DATA, process, ratio, seconds
-from stream_app.events import DEFAULT_GRAPH
-from stream_app.graph.labelled import LabelledGraph
-from stream_app.graph.resistance import network
+import json
+import os
+import subprocess
+import sys
+
+import local_release
+from benchmarks.graphs import files
+from benchmarks.measure import ratio
 
 
-def whole_run(name: str) -> tuple[float, int, float]:
-    """The seconds of all trials, with the factoring; the mistakes; and the seconds of one solve."""
-    dataset = real(name)
-    graph = LabelledGraph.of(dataset)
-    _, laplacian = network(graph, max(graph.spine.all_components(), key=graph.spine.size), with_tree=True)
-    laplacian.potentials(0)
-
-    def solve() -> float:
-        return seconds(lambda: [laplacian.potentials(100 * vertex) for vertex in range(100)]) / 100
-
-    engine, before = loaded(dataset, "pounce"), solve()
-    elapsed = applying(engine, trials(dataset.labels))
-    return elapsed, engine.counts(DEFAULT_GRAPH)[0].mistakes, (before + solve()) / 2
+def whole_run(env: dict[str, str], name: str) -> tuple[float, int]:
+    """The seconds of all trials, with the factoring, and the mistakes."""
+    command = [sys.executable, "-m", "stream_app", "replay", "--json", "--learner", "pounce", *map(str, files(name))]
+    totals = json.loads(subprocess.run(command, env=env, capture_output=True, check=True).stdout)
+    return totals["seconds"], totals["learners"]["pounce"]["mistakes"]
 
 
 def run() -> None:
-    for name in ("road_newyork", "pubmed", "tolokers"):
-        elapsed, mistakes, solve = whole_run(name)
-        what = f"{name}, {mistakes:,} mistakes in {elapsed:.0f} s: a mistake to a solve"
-        ratio(what, elapsed / mistakes * 1000, solve * 1000, "ms", at_most=3.5 if name == "road_newyork" else None)
-    roads = DATA / "graphs" / "road_newyork"
-    files = "--edges", roads / "edges.csv", "--labels", roads / "labels.csv"
-    _, peak = process("-m", "stream_app", "replay", *files, "--learner", "pounce")
-    ratio("peak memory on road_newyork", peak, 2000, "MB", at_most=1)
+    sides = os.environ, local_release.environment()
+    for env in sides:
+        whole_run(env, "cora")  # compiles
+    for name in ("lastfm_asia", "road_minnesota", "road_newyork", "pubmed", "tolokers"):
+        times, mistakes = zip(*(whole_run(env, name) for env in sides), strict=True)
+        ratio(name, *times, "s", at_most=1 if name.startswith("road") else 0.2)
+        ratio("  its mistakes", *mistakes, "", at_most=1.07)

@@ -3,10 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.graphs import hub_heavy
+from benchmarks.graphs import files, hub_heavy, written
 from benchmarks.measure import DATA, in_turn, process, ratio
 from stream_app.engine import warm_up
-from stream_app.formats.output import write_csv
 
 NETWORKX = """
 import lzma, sys, networkx
@@ -22,12 +21,7 @@ def replay(*flags: object) -> tuple[float, float]:
 
 def hubs(folder: Path, vertices: int) -> tuple[float, float]:
     """Load a hub-heavy graph from CSV, and run trials on a tenth of it with the default learners."""
-    dataset = hub_heavy(vertices, vertices // 10)
-    ends = (map(dataset.edges.ids.__getitem__, end) for end in (dataset.edges.sources, dataset.edges.targets))
-    with (folder / "edges.csv").open("w") as out:
-        out.writelines(f"{a},{b}\n" for a, b in zip(*ends, strict=True))
-    write_csv(folder / "labels.csv", ("vertex", "label"), dataset.labels)
-    return replay("--edges", folder / "edges.csv", "--labels", folder / "labels.csv")
+    return replay(*written(hub_heavy(vertices, vertices // 10), folder))
 
 
 def run() -> None:
@@ -43,9 +37,6 @@ def run() -> None:
         ratio("peak memory on the hub-heavy graph", large[1], 2000, "MB", at_most=1)
         ratio("its time at 1,000,000 vertices, to 100,000", large[0], small[0], "s")
         ratio("its memory at 1,000,000 vertices, to 100,000", large[1], small[1], "MB")
-
-    def files(graph: str) -> list[object]:
-        return ["--edges", DATA / "graphs" / graph / "edges.csv", "--labels", DATA / "graphs" / graph / "labels.csv"]
 
     seconds, peak = replay(*files("road_newyork"), "--learner", "spine")
     ratio(f"peak memory of all of road_newyork with spine, in {seconds:.1f} s", peak, 1000, "MB", at_most=1)

@@ -7,10 +7,10 @@ from scipy import sparse
 from sknetwork.classification import DiffusionClassifier
 from sortedcontainers import SortedList
 
-from benchmarks.graphs import real, trial_microseconds
+from benchmarks.graphs import real, star, trial_microseconds
 from benchmarks.measure import in_turn, ratio, seconds
 from stream_app.graph import generators
-from stream_app.graph.edges import Dataset, EdgeList
+from stream_app.graph.edges import Dataset
 from stream_app.graph.labelled import LabelledGraph
 
 
@@ -40,12 +40,6 @@ def sorted_list_microseconds(dataset: Dataset) -> float:
     return seconds(loop) / len(places) * 1e6
 
 
-def star(leaves: int) -> Dataset:
-    ids = list(map(str, range(leaves + 1)))
-    edges = EdgeList(ids, np.zeros(leaves, np.int32), np.arange(1, leaves + 1), np.ones(leaves))
-    return Dataset(edges, [(vertex, str(number % 3)) for number, vertex in enumerate(ids[:0:-1])][:20_000])
-
-
 def run() -> None:
     pubmed, roads = real("pubmed"), real("road_newyork")
     autos = (
@@ -53,7 +47,7 @@ def run() -> None:
         for d in (pubmed, star(100_000), generators.clusters(1000, 20, mixing=0.3))
     )
     refit, usual, hub, many = in_turn(7, partial(refit_microseconds, pubmed), *autos)
-    ratio("a DiffusionClassifier refit to an auto trial, pubmed", refit, usual, "µs", at_least=500)
+    ratio("a DiffusionClassifier refit to an auto trial, pubmed", refit, usual, "µs", at_least=1000)
     ratio("auto beside a hub of 100,000, to pubmed", hub, usual, "µs")
     ratio("auto with 1,000 classes, to pubmed", many, usual, "µs")
     for name, dataset in (("road_newyork", roads), ("pubmed", pubmed)):

@@ -4,6 +4,7 @@ from itertools import chain
 
 import numpy as np
 
+import local_release
 from benchmarks.deployment import Deployment, own_broker
 from benchmarks.graphs import trials
 from benchmarks.measure import ratio
@@ -16,13 +17,13 @@ from stream_app.graph.edges import Load
 SPINE = ("--learner", "spine")
 
 
-def throughput(broker: Broker, kind: str, side: int) -> float:
+def throughput(broker: Broker, kind: str, side: int, flags: tuple = SPINE, env: dict | None = None) -> float:
     """Events a second, over a backlog of a query and a label for each vertex of a grid."""
     grid = generators.grid(side, side, 10)
     with Deployment(broker) as deployment:
         deployment.send([Load(DEFAULT_GRAPH, grid.edges)] * (kind == "worker") + trials(grid.labels))
         if kind == "worker":
-            deployment.worker(*SPINE)
+            deployment.worker(*flags, env=env)
             return 2 * deployment.answers_a_second(side**2)
         deployment.baseline(kind)
         return deployment.answers_a_second(2 * side**2)
@@ -77,9 +78,11 @@ def run() -> None:
             throughput(broker, "faust", 120),
         )
         ratio("throughput, to a plain Faust agent", ours, plain, "events/s", at_least=10)
-        ratio("throughput, to a bare aiokafka loop", ours, bare, "events/s")
+        ratio("throughput, to a bare aiokafka loop", ours, bare, "events/s", at_least=0.3)
+        sides = (throughput(broker, "worker", 500, (), env) for env in (None, local_release.environment()))
+        ratio("throughput with the default learners, to release 0.1.0", *sides, "events/s", at_least=2)
         loop, worker = np.median([[latency(broker, kind) for kind in ("bare", "worker")] for _ in range(3)], axis=0)
-        ratio("median latency, to that loop", worker[0], loop[0], "ms", at_most=4)
+        ratio("median latency, to that loop", worker[0], loop[0], "ms", at_most=2)
         ratio("99th percentile of latency, to that loop", worker[1], loop[1], "ms")
         large, small = memory_under_a_backlog(broker, 1_000_000), memory_under_a_backlog(broker, 100_000)
         ratio("peak memory under a backlog of 1,000,000, to 100,000", large, small, "MB", at_most=1.1)
