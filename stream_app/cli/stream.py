@@ -65,7 +65,7 @@ def read_stream(
 
     if args.events is not None and args.events != "-":
         os.stat(args.events)  # noqa: PTH116 - a missing file should be named before any work is done
-    events: Iterable[Step] = () if args.events is None else read_events(args.events)
+    events: Iterable[Step] = () if args.events is None else read_events(args.events, say)
     if (records := record_steps(args)) is not None:
         events = chain(events, records)
     files = args.edges, args.points, args.labels, args.features

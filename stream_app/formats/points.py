@@ -37,6 +37,7 @@ def read_points(files: Files, say: Say = lambda _: None) -> Points:
     vertex, label = table.find(VERTEX), table.find(_LABEL)
     rows = table.read(*range(table.width))
     vertex, features = _coordinates(table, rows, vertex, label, say)
+    say(f"{table.name}: {table.describe({'vertex': vertex, 'label': label})}")
     if not len(rows) or not features:
         raise InputError(f"{table.name} has no {'numeric column' if len(rows) else 'row below its header'}")
     ids = list(map(str, range(len(rows)))) if vertex is None else _ids(rows, vertex)

@@ -41,7 +41,10 @@ class Specialists(Learner):
         path = _path(vertex, self._place(vertex), self._length)
         label, source = _heaviest(self._nodes, self._weights, path, self._mistakes)
         if label >= 0:
-            return Guess(label, source if graph.labels.item(source) == label else None)
+            stands = graph.labels.item(source) == label and graph.spine.component(source) == graph.spine.component(
+                vertex
+            )
+            return Guess(label, source if stands else None)
         return Guess(own, vertex) if (own := graph.labels.item(vertex)) >= 0 else nearest_on_spine(graph, vertex)
 
     def learn(self, vertex: int, label: int, trial: bool) -> None:

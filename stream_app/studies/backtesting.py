@@ -76,14 +76,14 @@ class History:
         assert times is not None
         rows = zip(dataset.edges.sources, dataset.edges.targets, dataset.edges.weights, times, strict=True)
         edges = (GraphUpdate([Edge(ids[a], ids[b], float(weight))], time=float(at)) for a, b, weight, at in rows)
-        features = (Features(v, values, self._first[v] if at is None else at) for v, values, at in dataset.features)
+        described = ((v, values, self._first[v] if at is None else at) for v, values, at in dataset.features)
+        features = (Features(v, values, at) for v, values, at in described if at < inf)  # else it never has an edge
         labels = (
             Label(vertex, label, time=at)
             for (vertex, label), at in zip(dataset.labels, self._reveals, strict=True)
-            if label == self._positive or not self.positives_alone
+            if at < inf and (label == self._positive or not self.positives_alone)
         )
-        later = (sorted((e for e in events if _time(e) < 1e11), key=_time) for events in (features, labels))
-        return heapq.merge(edges, *later, key=_time)
+        return heapq.merge(edges, sorted(features, key=_time), sorted(labels, key=_time), key=_time)
 
 
 def backtest(history: History, plan: Plan, advance: Callable[[int], None] = lambda steps: None) -> dict[str, Any]:

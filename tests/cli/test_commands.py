@@ -121,7 +121,7 @@ def test_harmonic_warns_before_a_slow_run(cli, tmp_path):
     [
         (["replay"], "give a graph"),
         (["replay", "--edges", "absent.csv"], "absent.csv: No such file"),
-        (["replay", "--edges", "."], "Is a directory"),
+        (["replay", "--events", "."], "Is a directory"),
         (["replay", *FILES, "--learner", "no\x1bpe"], "no learner named no\\x1bpe"),
         (["replay", *FILES, "--out", "edges.csv"], "is also an input"),
         (["replay", *FILES, "--load-state", "edges.csv"], "not a spinestream snapshot"),

@@ -33,11 +33,12 @@ def test_a_ranking_is_the_top_of_a_query_for_every_open_vertex(learner):
     assert model.engine.apply(Rank(30))[0].vertices == expected[:30]
 
 
+@pytest.mark.slow
 def test_a_search_finds_nearly_all_that_a_scan_does(monkeypatch):
-    model, _ = half_labelled(20_000)
-    scanned = model.engine.look_up(Rank(100)).vertices
-    monkeypatch.setattr(ranking, "FULL_SCAN", 2500)
-    assert len(set(scanned) & set(model.engine.look_up(Rank(100)).vertices)) >= 95
+    model, _ = half_labelled(5 * ranking.FULL_SCAN)
+    searched = model.engine.look_up(Rank(100)).vertices
+    monkeypatch.setattr(ranking, "FULL_SCAN", 10**9)
+    assert len(set(searched) & set(model.engine.look_up(Rank(100)).vertices)) >= 95
 
 
 def test_a_ranking_needs_a_class():

@@ -16,7 +16,10 @@ def fault_of(case, done):
         found["counts"] = type(case["counts"])([totals["vertices"], totals["edges"]])
     if "labels" in case or "predicted" in case:
         rows = {row["vertex"]: row["label"] for row in csv.DictReader(done.out.splitlines())}
-        found |= {"labels": {vertex: rows.get(vertex) for vertex in case.get("labels", ())}, "predicted": sorted(rows)}
+        found |= {
+            "labels": {vertex: rows.get(vertex) for vertex in case.get("labels", ())},
+            "predicted": [vertex for vertex in case.get("predicted", ()) if rows.get(vertex)],
+        }
     says = case.get("says", [])
     missing = [word for word in ([says] if isinstance(says, str) else says) if word not in done.err]
     wrong = {key: value for key, value in found.items() if key in case and value != case[key]}

@@ -40,17 +40,15 @@ def checkpoint_before_kafka_has_the_outputs(monkeypatch):
     monkeypatch.setattr(Applier, "_publish", hasty)
 
 
-def write_the_head_before_its_chunks(monkeypatch):
-    put, held = Checkpoints._put, {}
+def delete_the_old_chunks_before_the_new_head_is_stored(monkeypatch):
+    put = Checkpoints._put
 
-    async def swapped(checkpoints, records):
-        if checkpoints not in held:
-            held[checkpoints] = records
-        else:
-            await put(checkpoints, records)
-            await put(checkpoints, held.pop(checkpoints))
+    async def hasty(checkpoints, records):
+        if not any(key.endswith(b"head") for key in records):
+            await checkpoints._delete({key for key in checkpoints._known if not key.endswith(b"head")})
+        await put(checkpoints, records)
 
-    monkeypatch.setattr(Checkpoints, "_put", swapped)
+    monkeypatch.setattr(Checkpoints, "_put", hasty)
 
 
 @pytest.mark.slow
@@ -60,7 +58,7 @@ def write_the_head_before_its_chunks(monkeypatch):
         commit_before_the_journal_has_the_events,
         keep_events_that_were_journalled_twice,
         checkpoint_before_kafka_has_the_outputs,
-        write_the_head_before_its_chunks,
+        delete_the_old_chunks_before_the_new_head_is_stored,
     ],
 )
 def test_a_broken_step_is_caught(breaking, monkeypatch):

@@ -89,3 +89,13 @@ def test_a_newton_step_equals_the_plain_formula():
     softmax.step(weights, curvature, evidence, 1, 1.0)
     assert evidence[:, CHANCE] == pytest.approx(chances)
     assert weights == pytest.approx(expected)
+
+
+def test_with_a_few_labels_it_agrees_with_label_propagation_where_that_is_sure():
+    agreed = []
+    for seed in range(100):
+        draw, graph = random.Random(seed), connected_graph(seed, 6 + seed % 25)
+        model, (first, second, *more) = Driven(graph, "harmonic", "auto"), draw.sample(sorted(graph), 2 + seed % 4)
+        model.tell(**{first: "x", second: "y"}, **{vertex: draw.choice("xy") for vertex in more})
+        agreed += [a.by["auto"] == a.label for a in map(model.ask, graph) if a.basis == "graph" and a.confidence > 0.6]
+    assert sum(agreed) >= 0.99 * len(agreed) > 500

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from driving import Driven, connected_graph
 from oracles import evidence
 from oracles.specialists import Specialists
-from stream_app.learners.auto.opinion import NAMES
+from stream_app.learners.auto.opinion import AFFINITY, FEW_LABELS, FINER, NAMES
 from stream_app.learners.auto.softmax import CLASS
 
 
@@ -32,6 +32,8 @@ def test_each_kind_of_evidence_equals_its_definition(seed):
         exact = evidence.of_commonness(graph, *about) | evidence.of_spine(spine_of(model.graph), *about)
         exact |= evidence.of_neighbours(graph, *about)
         pushed = evidence.of_walks(graph, *about) | evidence.of_affinity(graph, *about, near)
+        for name in NAMES[FINER:AFFINITY]:
+            found[name] /= len(labels) / (len(labels) + FEW_LABELS)
         assert {name: found[name] for name in exact} == pytest.approx(exact)
         assert {name: found[name] for name in pushed} == pytest.approx(pushed, abs=0.03)
 

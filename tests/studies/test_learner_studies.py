@@ -30,7 +30,8 @@ def test_the_table_json_rows_and_plot_agree(cli, files, tmp_path):
         assert [int(row["mistakes"]) for row in rows if (row["learner"], row["trial"]) == (name, "144")] == result[
             "runs"
         ]
-        assert sum(score["trials"] for score in result["classes"]) == 3 * 144
+        assert sum(score["trials"] for score in result["classes"]) == result["trials"] == 144
+        assert sum(score["trials"] for score in result["class_totals"]) == 3 * 144
     assert len({(row["run"], row["trial"], row["vertex"]) for row in rows}) == 3 * 144  # the same orders for all
     assert all(row["label"].startswith("'=") for row in rows)
     assert f"{results['spine']['mistakes']:.1f}" in cli("compare", *flags).out

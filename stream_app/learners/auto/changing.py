@@ -8,7 +8,7 @@ from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto import reasons, softmax
 from stream_app.learners.auto.changing_evidence import GROUPS, KINDS, KNOWN_WEIGHTS, NEW_WEIGHTS, company, gather
-from stream_app.learners.auto.changing_memory import Memory
+from stream_app.learners.auto.changing_memory import LAST, Memory
 from stream_app.learners.auto.changing_weights import DriftingWeights
 from stream_app.learners.auto.features.weights import Network
 from stream_app.learners.auto.softmax import CHANCE, CLASS, SOURCE
@@ -22,7 +22,6 @@ _SUSPECTS = 6
 class _Opinion(NamedTuple):
     evidence: Floats
     others: Ints
-    shares: Floats
 
 
 class ChangingAuto(Learner):
@@ -58,13 +57,12 @@ class ChangingAuto(Learner):
 
     def explain(self, vertex: int, label: int) -> Account:
         """A vertex's own past counts under time. Another source's weight is what the score would lose without it."""
-        graph, (evidence, others, shares) = self.graph, self._opinion(vertex, self.graph.now)
+        graph, (evidence, others) = self.graph, self._opinion(vertex, self.graph.now)
         groups = GROUPS | ({} if self._network is None else {"features": [KINDS]})
         parts = reasons.shares(self._blend(vertex).weights, evidence, label, groups)
         score, losses = softmax.chance_of(evidence, label), [(vertex, parts["time"] * (graph.labels[vertex] == label))]
         for place in np.flatnonzero(graph.labels[others] == label)[:_SUSPECTS].tolist():
-            without = self._weighed(vertex, graph.now, np.delete(others, place), np.delete(shares, place, 0))
-            losses.append((others.item(place), score - softmax.chance_of(without, label)))
+            losses.append((other := others.item(place), score - self._score_without(vertex, label, other)))
         return Account(parts, reasons.weightiest(losses))
 
     def learn(self, vertex: int, label: int, trial: bool) -> None:
@@ -147,9 +145,20 @@ class ChangingAuto(Learner):
         if self._latest_for != (vertex, graph.version, time):
             self._make_room()
             near = company(edges.rows, edges.targets, edges.weights, graph.labels, memory.held, vertex)
-            self._latest = _Opinion(self._weighed(vertex, time, *near), *near)
+            self._latest = _Opinion(self._weighed(vertex, time, *near), near[0])
             self._latest_for = vertex, graph.version, time
         return self._latest
+
+    def _score_without(self, vertex: int, label: int, other: int) -> float:
+        """The score if the walks found no label at another vertex, and went on to the next."""
+        graph, edges, held = self.graph, self.graph.adjacency, self._memory.held
+        own, last = graph.labels[other], held[other, LAST]
+        graph.labels[other] = held[other, LAST] = -1
+        try:
+            near = company(edges.rows, edges.targets, edges.weights, graph.labels, held, vertex)
+        finally:
+            graph.labels[other], held[other, LAST] = own, last
+        return softmax.chance_of(self._weighed(vertex, graph.now, *near), label)
 
     def _weighed(self, vertex: int, time: float | None, others: Ints, shares: Floats) -> Floats:
         graph, memory = self.graph, self._memory

@@ -25,6 +25,7 @@ FIRST_WEIGHTS = np.array([weight for kind in _KINDS for weight in kind.FIRST_WEI
 COMMONNESS, SPINE, WALKS, NEIGHBOURS, AFFINITY, FEATURES = np.cumsum(
     [0, *(len(kind.FIRST_WEIGHTS) for kind in _KINDS)]
 ).tolist()
+FINER, FEW_LABELS = NAMES.index("walks: log visited, hubs in full"), 10
 RELEASED = (  # the columns that revision 1 had, in its order
     "commonness: overall",
     "commonness: at this degree",
@@ -77,6 +78,7 @@ def consider(ground: Ground, mind: Mind, features: Described | None, vertex: int
     walks.fill(table, WALKS, walk, met)
     neighbours.fill(table, NEIGHBOURS, walk, met)
     affinity.fill(table, AFFINITY, mind.near, WALKS, shares)
+    _temper(table, total(sizes))
     if features is not None:
         by_class = judge(features, vertex, hidden)
         for row in range(len(table)):
@@ -84,6 +86,14 @@ def consider(ground: Ground, mind: Mind, features: Described | None, vertex: int
                 table[row, FEATURES + kind] = by_class[int(table[row, CLASS]), kind]
     softmax.weigh(weights, table)
     return table, nearest
+
+
+@tight
+def _temper(table: Floats, labelled: int) -> None:
+    """The finer evidence was weighed on graphs with many labels. Among a few it misleads, so it counts for less."""
+    for row in range(len(table)):
+        for column in range(FINER, AFFINITY):
+            table[row, column] *= labelled / (labelled + FEW_LABELS)
 
 
 @tight

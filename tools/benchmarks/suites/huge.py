@@ -50,15 +50,11 @@ def on_a_worker(state: Path) -> None:
         waits = []
         while saving() == first:
             waits += deployment.latencies(DEFAULT_GRAPH, 20, 10)
-        print(
-            f"the next, after 1,000 labels: {saving() - first:.1f} s; the longest answer meanwhile {max(waits):,.0f} ms"
-        )
+        print(f"the next, after 1,000 labels: {saving() - first:.1f} s; answers took up to {max(waits):,.0f} ms")
         print(f"peak memory: {peak_megabytes(worker):,.0f} MB", flush=True)
         worker.kill()
         heir = deployment.worker(*ROOMY)
-        print(
-            f"from kill -9 to a new worker's answer: {answer_seconds(deployment):.0f} s, in {peak_megabytes(heir):,.0f} MB"
-        )
+        print(f"an answer after kill -9: {answer_seconds(deployment):.0f} s, in {peak_megabytes(heir):,.0f} MB")
 
 
 def run() -> None:

@@ -46,7 +46,8 @@ async def client(port: int, requests: list[bytes], pause: float = 0) -> list[flo
 
 def request(route: str, *events: dict) -> bytes:
     method, body = ("POST", json.dumps(events)) if events else ("GET", "")
-    return f"{method} /graphs/default/{route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+    lines = f"{method} /graphs/default/{route} HTTP/1.1", "Host: localhost", f"Content-Length: {len(body)}", "", body
+    return "\r\n".join(lines).encode()
 
 
 async def load(port: int, rows: list[tuple[str, str]], query: str, aside: list[bytes]) -> tuple[float, float, float]:

@@ -57,7 +57,8 @@ def _columns(sources: Sources, view: View, keys: Ints, values: Singles, size: in
             if word:
                 held, rank = held * (near if ring else own), rank * (near if ring else own)
             else:
-                usual = view.seen[ring] * (column < TABLE and 2 * holders > described)
+                # Of a common column, it is the lack that tells. A step here would flip the input of an even split.
+                usual = view.seen[ring] * (column < TABLE) * min(1.0, max(0.0, 2 * holders / described - 0.5))
                 held = (held - usual) * (holders < described)
                 rank *= breadth * (_LOUDER if ring == NEAR else 1)
             key = FIRST_COLUMN_KEY + KEYS_OF_A_COLUMN * column + 2 * ring
