@@ -24,8 +24,8 @@ REFUSALS = (
     errors.ClusterAuthorizationFailedError,
 )
 
-# At DEBUG this logger prints every request, and a SASL request holds the password.
-logging.getLogger("aiokafka.conn").setLevel(logging.WARNING)
+# At DEBUG this logger prints a SASL request with its password, and at WARNING a line for every plain login.
+logging.getLogger("aiokafka.conn").setLevel(logging.ERROR)
 
 
 class BrokerError(SpinestreamError):

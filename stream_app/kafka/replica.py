@@ -90,9 +90,9 @@ class Replica:
         numbers = {partition_of(graph, count) for graph in self._graphs} or set(range(count))
         wanted = {number: TopicPartition(self._topics.journal, number) for number in sorted(numbers)}
         consumer.pause(*self._tail.partitions)
-        for number, offset in self._offsets.items():
-            consumer.seek(wanted[number], offset)
-            consumer.resume(wanted[number])
+        for partition in self._tail.partitions:  # even a paused one fails for want of a position
+            consumer.seek(partition, self._offsets.get(partition.partition, 0))
+        consumer.resume(*(wanted[number] for number in self._offsets))
         goals = await consumer.end_offsets(list(wanted.values()))
         self._unreachable = None
         while True:
