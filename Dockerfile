@@ -3,6 +3,7 @@ FROM python:3.11-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY stream_app stream_app
+COPY spinestream spinestream
 RUN python -m venv /opt/spinestream \
     && /opt/spinestream/bin/pip install --no-cache-dir --constraint constraints.txt .
 
@@ -13,6 +14,6 @@ USER 10001
 WORKDIR /home/spinestream
 ENV PATH=/opt/spinestream/bin:$PATH NUMBA_CACHE_DIR=/home/spinestream/.cache/numba
 # Compile the learners' loops now, so that a new container need not.
-RUN python -c "from stream_app.engine import warm_up; warm_up()"
+RUN spinestream compile --all
 ENTRYPOINT ["spinestream"]
 CMD ["worker"]

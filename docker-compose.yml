@@ -1,4 +1,4 @@
-# One Kafka node, a worker and the live page, with no login, for this machine only. See docs/kafka.md.
+# One Kafka node, a worker, the live page and a replica, for this machine only. See docs/kafka.md.
 name: spinestream
 
 x-spinestream: &spinestream
@@ -62,6 +62,27 @@ services:
       interval: 10s
       timeout: 10s
       start_period: 30s
+
+  serve:
+    <<: *spinestream
+    environment:
+      SPINESTREAM_TOKEN: ${SPINESTREAM_TOKEN:-}
+    # Listening on every address needs a token. If none is given, one is made and logged.
+    entrypoint: [sh, -c]
+    command:
+      - |
+        if [ -z "$$SPINESTREAM_TOKEN" ]; then
+          export SPINESTREAM_TOKEN=$$(python -c "import secrets; print(secrets.token_hex(16))")
+          echo "The token is $$SPINESTREAM_TOKEN"
+        fi
+        exec spinestream serve --broker kafka:19092 --host 0.0.0.0 --port 8081
+    ports:
+      - 127.0.0.1:8081:8081
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8081/healthz')"]
+      interval: 10s
+      timeout: 10s
+      start_period: 180s
 
 volumes:
   kafka-data:

@@ -19,12 +19,15 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--require-services", action="store_true", help="fail, not skip, without a service or the data")
+    parser.addoption(
+        "--quick", action="store_true", help="leave out the slow tests, and those of services and real data"
+    )
 
 
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if {"kafka", "page", "data"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.slow)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        slow = {"kafka", "page", "data"}
+        items[:] = [item for item in items if not (item.get_closest_marker("slow") or slow & set(item.fixturenames))]
 
 
 def pytest_terminal_summary(terminalreporter):

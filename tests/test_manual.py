@@ -2,15 +2,16 @@ import re
 
 import pytest
 
-from manual import PAGES, examples, run_examples
+from manual import PAGES, examples, needs_kafka, run_examples
 
-WITHOUT_KAFKA = [page for page in PAGES if examples(page.read_text()) and page.name != "kafka.md"]
+WITHOUT_KAFKA = [chapter for chapter in PAGES if examples(chapter.read_text()) and not needs_kafka(chapter)]
 
 
-@pytest.mark.parametrize("page", WITHOUT_KAFKA, ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+@pytest.mark.slow
+@pytest.mark.parametrize("chapter", WITHOUT_KAFKA, ids=lambda chapter: chapter.name)
+def test_the_examples_run(chapter, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run_examples(page.read_text())
+    run_examples(chapter.read_text())
 
 
 @pytest.mark.parametrize("block", ["console\n$ echo 1\n2\n", "console\n$ false\n", "pycon\n>>> 1\n2\n"])
@@ -19,10 +20,10 @@ def test_a_wrong_example_fails(block):
         run_examples(f"```{block}```")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
-        target = page.parent / (path or page.name)
+@pytest.mark.parametrize("chapter", PAGES, ids=lambda chapter: chapter.name)
+def test_the_links_lead_somewhere(chapter):
+    for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", chapter.read_text()):
+        target = chapter.parent / (path or chapter.name)
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
