@@ -85,7 +85,7 @@ def load_points(args: argparse.Namespace) -> "Points":
     """Read the points that the flags name."""
     from stream_app.formats.points import read_points
 
-    return read_points(args.points)
+    return read_points(args.points, say)
 
 
 def load_point_graph(args: argparse.Namespace) -> PointGraph:

@@ -88,6 +88,7 @@ class Reader:
     async def _extent(self, partition: TopicPartition) -> tuple[int, int]:
         self._consumer.assign([partition])
         self._consumer.pause(partition)
+        self._consumer.seek(partition, 0)  # even a paused one fails for want of a position
         firsts, ends = (
             await self._consumer.beginning_offsets([partition]),
             await self._consumer.end_offsets([partition]),

@@ -38,7 +38,7 @@ def test_backlogs_merge_by_time_and_give_what_files_do(
     for topic, values in records.items():
         other_client.write(topic, values)
         (tmp_path / topic).write_text("\n".join(map(json.dumps, values)))
-    assert '"p0"' in on_kafka("sources", *flags).out
+    assert '"p199"' in on_kafka("sources", *flags).out
     worker = start_worker(*flags)
     files = [f"--records={prefix}.{topic}={tmp_path / topic}" for topic in records]
     cli("replay", *flags, *files, "--out", tmp_path / "out.jsonl")

@@ -33,7 +33,7 @@ def test_every_class_shows_and_text_is_escaped_only_where_it_could_mislead(serve
     kept = ["👩‍👩‍👧", "می\u200cخواهم", "全\u3000角", "x" * 60 + "1", "x" * 60 + "2", *map(str, range(40))]
     labels = [{"type": "label", "vertex": k, "label": label} for k, label in enumerate([*kept, "a\u202eb<i>"])]
     server.post("a/b #é", *labels)
-    server.post("other", labels[0])
+    server.post("other", {"type": "graph_update", "add_edges": [["a", "b"]]})
     page.goto(server.url)
     link = page.get_by_role("link", name="a/b #é")
     link.click()

@@ -14,6 +14,7 @@ from stream_app.graph.elimination import solve
 MOST_POSITIVES, MOST_OTHERS = 1024, 4096
 _LEAST_OTHERS, _OTHERS_EACH = 512, 16
 RIDGE = 10.0  # the pull of each standardised weight towards its first value
+FEW = 3000.0  # a further pull, over the cube of the positives: what one or two happen to be like says little
 LEAST_SPREAD = 0.1  # so that a kind which hardly varies in the sample cannot rule a vertex outside it
 _STEPS = 25
 
@@ -40,7 +41,7 @@ def fit(table: Floats, positive: Ints, first: Floats) -> Fit:
     centre, spread = table.mean(axis=0), np.sqrt(table.var(axis=0) + LEAST_SPREAD**2)
     odds = float(np.log(positive.sum() / (len(positive) - positive.sum())))
     rows = np.column_stack([np.ones(len(table)), (table - centre) / spread])
-    weights = _newton(rows, positive, np.concatenate([[odds], first]))
+    weights = _newton(rows, positive, np.concatenate([[odds], first]), RIDGE + FEW / positive.sum() ** 3)
     return Fit(weights.item(0) - odds, centre, weights[1:] / spread)
 
 
@@ -62,7 +63,7 @@ def _lots(vertices: Ints) -> Ints:
 
 
 @kernel
-def _newton(rows: Floats, positive: Ints, first: Floats) -> Floats:
+def _newton(rows: Floats, positive: Ints, first: Floats, ridge: float) -> Floats:
     """The weights of least log loss, each pulled towards its first value; the first column's hardly at all."""
     weights, kinds = first.copy(), len(first)
     for _ in range(_STEPS):
@@ -78,7 +79,7 @@ def _newton(rows: Floats, positive: Ints, first: Floats) -> Floats:
                 for j in range(kinds):
                     curvature[i, j] += spread * rows[row, j]
         for i in range(kinds):
-            pull = RIDGE if i else 0.01
+            pull = ridge if i else 0.01
             gradient[i] -= pull * (weights[i] - first[i])
             curvature[i, i] += pull
         step, longest = solve(curvature, gradient), 0.0
