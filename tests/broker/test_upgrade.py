@@ -34,7 +34,7 @@ def test_a_rolling_upgrade_can_go_back_until_the_revision_is_raised(
     flow("raised")
 
     assert on_kafka("journal", "--out", tmp_path / "journal.jsonl").err == ""
-    assert cli("replay", "--events", tmp_path / "journal.jsonl", "--out", tmp_path / "out.jsonl").err == ""
+    assert cli("replay", "--events", tmp_path / "journal.jsonl", "--out", tmp_path / "out.jsonl").status == 0
     replayed = {key_of(json.loads(line)): line for line in (tmp_path / "out.jsonl").read_bytes().splitlines()}
     written = [record.value() for record in other_client.records("predictions")]
     assert {key_of(json.loads(line)) for line in written} == {key for key in replayed if key[0] == "prediction"}
