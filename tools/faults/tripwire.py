@@ -22,9 +22,13 @@ POINTS += ["amid-outputs", "amid-chunks", "after-deletions", "before-commit"]
 
 
 def passing(point: str) -> None:
-    if not TRIP.exists() or (order := TRIP.read_text().split())[1:] != [point]:
+    try:
+        order = TRIP.read_text().split()
+        if order[1:] != [point]:
+            return
+        TRIP.unlink()
+    except FileNotFoundError:  # there is no order, or another thread took it
         return
-    TRIP.unlink()
     if order[0] == "raise":
         raise RuntimeError("a fault was injected")
     os.kill(os.getpid(), signal.SIGKILL if order[0] == "kill" else signal.SIGSTOP)
