@@ -61,7 +61,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--faults", type=int, help="default: one of each scenario")
     parser.add_argument("--events", type=int, default=0, help="send at least this many")
-    parser.add_argument("--rate", type=int, default=600, help="events a second (default: 600)")
+    parser.add_argument("--rate", type=int, default=150, help="events a second (default: 150)")
     parser.add_argument("--nodes", type=int, choices=(1, 3), default=1, help="of Kafka (default: 1)")
     parser.add_argument("--only", nargs="+", choices=SCENARIOS | ON_THREE_NODES, metavar="SCENARIO")
     args = parser.parse_args()

@@ -112,11 +112,11 @@ class Traffic(threading.Thread):
     def run(self) -> None:
         while self.rate:
             with self.lock:
-                due, start = self.count + self.rate // 50, time.monotonic()
+                due, start = self.count + self.rate // 10, time.monotonic()
                 while self.count < due:
                     self._put_one()
                 self._producer.poll(0)
-            time.sleep(max(0.001, start + 0.02 - time.monotonic()))
+            time.sleep(max(0.001, start + 0.1 - time.monotonic()))
 
     def put(self, topic: str, events: list[GraphEvent], key: bytes | None = None, partition: int = -1) -> None:
         """Send one record."""
