@@ -96,7 +96,7 @@ class Traffic(threading.Thread):
     def pay(self) -> str:
         """Send a record to the user's own topic, and return the id of its query."""
         with self.lock:
-            draw, at, token = self._draw, 1_700_000_000 + self.count, f"payment {self.count}"
+            draw, at, token = self._draw, 1.7e9 + self.count, f"payment {self.count}"
             payer, payee, amount = f"v{draw.randrange(300)}", f"v{draw.randrange(300)}", draw.choice((0.5, 2.0, 7.0))
             record = {"id": token, "at": at, "payer": payer, "payee": payee, "verdict": draw.choice("xy")}
             for value in (-amount, amount):  # `where` passes over the first
