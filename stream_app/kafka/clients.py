@@ -1,4 +1,4 @@
-"""aiokafka's clients, made to get past a frozen broker and to last. Most uses of its private names are here."""
+"""aiokafka's clients, made to last. Most uses of its private names are here and in `frozen`."""
 
 from collections import Counter
 from collections.abc import Awaitable, Collection
@@ -9,6 +9,7 @@ from aiokafka.client import ConnectionGroup
 from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.structs import RecordMetadata
 
+from stream_app.kafka import frozen
 from stream_app.kafka.connection import Connection
 
 REQUEST_SECONDS = 10  # after this a broker counts as gone, and the request goes to whichever leads by then
@@ -22,6 +23,7 @@ def consumer(connection: Connection, **options: Any) -> AIOKafkaConsumer:
     """A consumer that commits nothing by itself. It is yet to be started."""
     usual = {"enable_auto_commit": False, "request_timeout_ms": REQUEST_SECONDS * 1000, "metadata_max_age_ms": 5000}
     made = AIOKafkaConsumer(**connection.client_options() | usual | options)
+    frozen.go_around(made._client)
     if session := options.get("session_timeout_ms"):
         _wait_for_coordinator(made._client, session / 1000 + 30)
     return made
@@ -35,6 +37,7 @@ def producer(connection: Connection, batch_bytes: int) -> AIOKafkaProducer:
         max_batch_size=batch_bytes,
         request_timeout_ms=REQUEST_SECONDS * 1000,
     )
+    frozen.go_around(made.client)
     made._message_accumulator._batch_ttl = _FOR_EVER  # or a partition that lacks a leader for a moment fails its batch
     _wrap_sequences(made._txn_manager)
     _cap_requests(made._message_accumulator)
@@ -62,9 +65,7 @@ def tend(user: AIOKafkaConsumer | AIOKafkaProducer) -> None:
     for task in (*tasks, client._sync_task):
         if task and task.done() and not task.cancelled():
             task.result()
-    for (node, _), link in list(client._conns.items()):
-        if node != "bootstrap" and client.cluster.broker_metadata(node) is None and link.connected():
-            link.close()
+    frozen.hang_up_on_the_departed(client)
 
 
 def position(user: AIOKafkaConsumer, partition: TopicPartition) -> int | None:

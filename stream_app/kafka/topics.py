@@ -11,6 +11,7 @@ from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
+from stream_app.kafka import frozen
 from stream_app.kafka.connection import BrokerError, Connection
 
 DEFAULT_PARTITIONS = 4
@@ -141,6 +142,7 @@ async def has_worker(connection: Connection) -> bool:
 async def _admin(connection: Connection) -> AsyncIterator[AIOKafkaAdminClient]:
     await connection.check()
     admin = AIOKafkaAdminClient(**connection.client_options())
+    frozen.go_around(admin._client)
     try:
         with connection.explained():
             await admin.start()

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import socket
 
 import pytest
 from aiokafka import TopicPartition
@@ -41,6 +42,16 @@ async def test_a_write_that_is_never_acknowledged_ends_in_an_error(producer, kaf
             await producer.within(60, producer.write(prefix, 0, [(None, b"held up")]))
     finally:
         kafka.process.send_signal(signal.SIGCONT)
+
+
+async def test_a_client_starts_though_one_of_its_addresses_never_answers(broker, prefix, monkeypatch):
+    monkeypatch.setattr(clients, "REQUEST_SECONDS", 3600)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        connection = Connection(f"127.0.0.1:{silent.getsockname()[1]},{broker},{broker},{broker}", prefix)
+        consumers = [clients.consumer(connection) for _ in range(20)]  # each draws the order of the addresses
+        await asyncio.wait_for(asyncio.gather(*(consumer.start() for consumer in consumers)), 60)
+        assert all(consumer._client.cluster.brokers() for consumer in consumers)
+        await asyncio.gather(*(consumer.stop() for consumer in consumers))
 
 
 async def test_a_failure_of_the_metadata_task_is_raised(producer):
