@@ -97,7 +97,8 @@ def _leader(cluster: Cluster) -> Broker:
 
 
 def _coordinator(cluster: Cluster) -> Broker:
-    [group] = cluster.admin.describe_consumer_groups([cluster.topics.group]).values()
+    admin = cluster.admin_of(cluster.a_node())  # a lasting client may still be waiting on a node that was frozen
+    [group] = admin.describe_consumer_groups([cluster.topics.group]).values()
     return cluster.nodes[group.result().coordinator.id]
 
 
