@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,8 +30,14 @@ def replay_seconds(env: dict[str, str], *flags: object) -> float:
 
 
 def cold_seconds(env: dict[str, str]) -> float:
+    """From a copy of the package that has nothing compiled."""
+    where = [sys.executable, "-P", "-c", "import stream_app; print(stream_app.__path__[0], end='')"]
+    package = subprocess.check_output(where, env=env, text=True)
     with tempfile.TemporaryDirectory() as empty:
-        return replay_seconds(env | {"NUMBA_CACHE_DIR": empty}, *files("cora"))
+        shutil.copytree(package, Path(empty, "stream_app"), ignore=shutil.ignore_patterns("__pycache__"))
+        return replay_seconds(
+            env | {"PYTHONPATH": empty, "NUMBA_CACHE_DIR": empty, "PYTHONSAFEPATH": "1"}, *files("cora")
+        )
 
 
 def run() -> None:
