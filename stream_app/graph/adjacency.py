@@ -42,7 +42,7 @@ class Adjacency:
         return self.targets[start : start + degree], self.weights[start : start + degree]
 
     def has_edge(self, a: int, b: int) -> bool:
-        return _find(self.rows, self.targets, a, b)[1]
+        return find(self.rows, self.targets, a, b)[1]
 
     def set_edge(self, a: int, b: int, weight: float, summed: bool = False) -> int:
         """Add an edge, or set its weight, or add to that if `summed`. Return ADDED, REWEIGHTED or UNCHANGED."""
@@ -107,7 +107,7 @@ class Adjacency:
 
 
 @tight
-def _find(rows: Ints, targets: Ints, a: int, b: int) -> tuple[int, bool]:
+def find(rows: Ints, targets: Ints, a: int, b: int) -> tuple[int, bool]:
     """Where b is, or belongs, in a's stretch, and whether it is there."""
     low = rows[a, START]
     end = high = low + rows[a, DEGREE]
@@ -143,18 +143,18 @@ def _set_edge(
     rows: Ints, targets: Ints, weights: Floats, used: Ints, a: int, b: int, weight: float, summed: bool
 ) -> int:
     """Put an edge in both of its ends' stretches."""
-    place, present = _find(rows, targets, a, b)
+    place, present = find(rows, targets, a, b)
     if present:
         if summed:
             weight = min(weight + weights[place], _LARGEST)
         if weights[place] == weight:
             return UNCHANGED
-        weights[place] = weights[_find(rows, targets, b, a)[0]] = weight
+        weights[place] = weights[find(rows, targets, b, a)[0]] = weight
         return REWEIGHTED
     if not (_make_room(rows, targets, weights, used, a) and _make_room(rows, targets, weights, used, b)):
         return _NO_ROOM
     for here, there in ((a, b), (b, a)):
-        place = _find(rows, targets, here, there)[0]
+        place = find(rows, targets, here, there)[0]
         for k in range(rows[here, START] + rows[here, DEGREE], place, -1):
             targets[k], weights[k] = targets[k - 1], weights[k - 1]
         targets[place], weights[place] = there, weight
@@ -181,7 +181,7 @@ def _set_edges(
 def _remove_edge(rows: Ints, targets: Ints, weights: Floats, a: int, b: int) -> bool:
     """Take an edge out of both of its ends' stretches."""
     for here, there in ((a, b), (b, a)):
-        place, present = _find(rows, targets, here, there)
+        place, present = find(rows, targets, here, there)
         if not present:
             return False
         rows[here, DEGREE] -= 1

@@ -25,7 +25,9 @@ def shares(
 
     def given(names: tuple[str, ...]) -> float:
         columns, weighed = [column for name in (first, *names) for column in groups[name]], table.copy()
-        softmax.weigh(weights * np.isin(np.arange(len(weights)), columns), weighed)
+        kept = np.zeros(len(weights))
+        kept[columns] = weights[columns]
+        softmax.weigh(kept, weighed)
         return softmax.chance_of(weighed, label)
 
     parts = dict.fromkeys(groups, 0.0) | {first: given(()) if prior is None else prior}
