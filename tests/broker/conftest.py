@@ -4,9 +4,11 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import suppress
+from functools import partial
 
 import pytest
-from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from local_kafka import Broker, Unavailable
@@ -69,6 +71,12 @@ def spawn(broker, prefix):
             process.kill()
 
 
+def watermarks(consumer, partition):
+    """None while the partition has no leader, as just after its broker was frozen."""
+    with suppress(KafkaException):
+        return consumer.get_watermark_offsets(partition, timeout=60)
+
+
 class OtherClient:
     """confluent-kafka, which shares no code with the product's client. Topics are named without their prefix."""
 
@@ -97,7 +105,7 @@ class OtherClient:
             parts = [
                 TopicPartition(name, k, OFFSET_BEGINNING) for k in (known[name].partitions if name in known else ())
             ]
-            marks = [consumer.get_watermark_offsets(part, timeout=60) for part in parts]
+            marks = [until(partial(watermarks, consumer, part)) for part in parts]
             left = {part.partition: high for part, (low, high) in zip(parts, marks, strict=True) if high > low}
             consumer.assign(parts)
             records, deadline = [], time.monotonic() + 120
