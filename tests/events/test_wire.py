@@ -79,6 +79,7 @@ spoilt = st.builds(
 records = st.one_of(sound, sound, sound, spoilt).map(lambda event: json.dumps(event).encode()) | st.binary(max_size=20)
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.lists(records, min_size=15, max_size=40), st.integers(3, 6))
 def test_no_record_breaks_the_decoder_or_the_engine(stream, most):

@@ -13,6 +13,7 @@ from stream_app.learners.auto.softmax import CHANCE, CLASS, EXTRA
 from stream_app.studies.comparison import compare
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6), st.floats(0.5, 1))
 def test_the_guard_holds_against_an_adversary_who_picks_the_order_and_the_labels(seed, spite):
     draw, graph = random.Random(seed), connected_graph(seed, 120)
@@ -35,6 +36,7 @@ def test_the_guard_takes_over_from_a_blend_that_keeps_failing(monkeypatch):
     assert GUARD_SLACK < results["auto"].mistakes <= 2 * results["spine"].mistakes + GUARD_SLACK + 1
 
 
+@pytest.mark.slow
 def test_the_large_octopus_costs_under_60_mistakes():
     assert compare(generators.octopus(300), ["auto"], order="file").learners["auto"].mistakes < 60
 

@@ -173,6 +173,7 @@ def test_an_altered_state_is_refused_or_sound(social, request):
     assert 75 < refused < 150
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("filling_in")
 @pytest.mark.parametrize("spread", [0, 7], ids=["equal weights", "weights of every size"])
 def test_the_approximate_kernel_is_symmetric_and_close_to_the_exact_one(spread):

@@ -35,6 +35,7 @@ def test_the_matching_distance_is_the_least_over_renamings():
     assert matching_distance(first, second) == pytest.approx(least)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dimensions", "k", "radius"), [(1, 300, 0.02), (2, 60, 0.12), (3, 40, 0.3)])
 def test_the_scaled_cut_and_volumes_are_near_their_limits(dimensions, k, radius):
     n, offsets = 30_000, np.linspace(-0.6, 0.6, 13)

@@ -26,6 +26,7 @@ def test_average_precision_is_scikit_learns_with_ties():
     assert average_precision(scores, positive) == pytest.approx(average_precision_score(positive, scores))
 
 
+@pytest.mark.slow
 def test_the_command_and_the_function_agree_and_auto_finds_the_rings(files, cli):
     flags = "--edges", "payments.csv", "--labels", "chargebacks.csv", "--positive", "fraud", "--every", "14d"
     result = json.loads(cli("backtest", *flags, "--json", "--plot", "over-time.svg").out)
@@ -37,6 +38,7 @@ def test_the_command_and_the_function_agree_and_auto_finds_the_rings(files, cli)
     assert "precision at 50" in cli("backtest", *flags).out
 
 
+@pytest.mark.slow
 def test_changing_the_future_leaves_the_past_rankings_alone():
     draw, cut = random.Random(0), "2026-02-26"
     accounts = sorted({*PAYMENTS.source, *PAYMENTS.target})

@@ -5,6 +5,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_digits
 
 
+@pytest.mark.slow
 def test_the_paper_reproduces(cli, tmp_path):
     figures = json.loads(cli("graph", "paper", "--samples", 10, "--json", "--plot", tmp_path / "paper.png").out)
     for found, (knn, radius, across) in zip(
@@ -17,6 +18,7 @@ def test_the_paper_reproduces(cli, tmp_path):
     assert (tmp_path / "paper.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("load", [load_breast_cancer, load_digits])
 def test_constructions_are_compared_on_real_data(cli, tmp_path, load):
     features, labels = load(return_X_y=True)
