@@ -1,5 +1,6 @@
 """aiokafka's clients, made to last. Most uses of its private names are here and in `frozen`."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Collection
 from typing import Any
@@ -19,10 +20,25 @@ _SEQUENCES = 2**31
 _FOR_EVER = 1e9  # seconds
 
 
+class _Consumer(AIOKafkaConsumer):
+    async def stop(self) -> None:
+        """aiokafka's ends halfway with the `CancelledError` of one of its own tasks, if that was waiting to retry.
+
+        The caller would take it for its own cancellation, and end without a word.
+        """
+        try:
+            await asyncio.gather(super().stop(), return_exceptions=True)
+        finally:
+            left = [self._fetcher._fetch_task, *self._fetcher._pending_tasks] if self._fetcher else []
+            for task in left:
+                task.cancel()
+            await asyncio.gather(self._client.close(), *left, return_exceptions=True)
+
+
 def consumer(connection: Connection, **options: Any) -> AIOKafkaConsumer:
     """A consumer that commits nothing by itself. It is yet to be started."""
     usual = {"enable_auto_commit": False, "request_timeout_ms": REQUEST_SECONDS * 1000, "metadata_max_age_ms": 5000}
-    made = AIOKafkaConsumer(**connection.client_options() | usual | options)
+    made = _Consumer(**connection.client_options() | usual | options)
     frozen.go_around(made._client)
     if session := options.get("session_timeout_ms"):
         _wait_for_coordinator(made._client, session / 1000 + 30)

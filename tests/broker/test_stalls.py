@@ -5,12 +5,13 @@ import signal
 import socket
 
 import pytest
-from aiokafka import TopicPartition
+from aiokafka import TopicPartition, errors
 from confluent_kafka import Producer
 
 from local_worker import until
 from stream_app.kafka import clients, writer
 from stream_app.kafka.connection import BrokerError, Connection
+from stream_app.kafka.tail import Tail
 from stream_app.kafka.writer import Writer
 
 
@@ -52,6 +53,29 @@ async def test_a_client_starts_though_one_of_its_addresses_never_answers(broker,
         await asyncio.wait_for(asyncio.gather(*(consumer.start() for consumer in consumers)), 60)
         assert all(consumer._client.cluster.brokers() for consumer in consumers)
         await asyncio.gather(*(consumer.stop() for consumer in consumers))
+
+
+async def test_readers_that_lose_the_broker_say_so_and_leave_nothing_running(producer, kafka, broker, prefix):
+    async def read(tail):
+        async with tail.connected("earliest") as consumer:
+            assert await consumer.getmany(timeout_ms=60_000)
+            reading.append(tail)
+            await lost.wait()
+            await asyncio.sleep(0.05 * reading.index(tail))  # each stops at another point of its retries
+            raise errors.KafkaConnectionError
+
+    await producer.close()
+    loop, before, reading, lost = asyncio.get_running_loop(), asyncio.all_tasks(), [], asyncio.Event()
+    readers = [asyncio.create_task(read(Tail(Connection(broker, prefix), [prefix], "topics"))) for _ in range(12)]
+    await asyncio.to_thread(until, lambda: len(reading) == len(readers))
+    kafka.kill()
+    try:
+        lost.set()
+        ends = await asyncio.gather(*readers, return_exceptions=True)
+        assert {type(end) for end in ends} == {BrokerError}
+        await asyncio.to_thread(until, lambda: asyncio.all_tasks(loop) <= before, 20)
+    finally:
+        kafka.start()
 
 
 async def test_a_failure_of_the_metadata_task_is_raised(producer):

@@ -80,6 +80,10 @@ class Cluster:
         env = os.environ | {PASSWORD: self.broker.password}
         self.replica = self._stack.enter_context(Server(self.folder / "replica.log", *self._login, env=env))
 
+    def check_replica(self) -> None:
+        if self.replica and self.replica.poll() is not None:
+            raise AssertionError(f"the replica ended by itself:\n{self.replica.log.read_text()[-3000:]}")
+
     def a_node(self) -> Broker:
         return self.draw.choice(list(self.nodes.values()))
 
@@ -102,6 +106,7 @@ class Cluster:
         until(self._in_sync, 300)
         until(shared, 300)
         self.catch_up()
+        self.check_replica()
 
     def catch_up(self) -> None:
         """Wait for the answers to queries sent now through every input partition, and to every journal partition."""

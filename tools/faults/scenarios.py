@@ -115,6 +115,7 @@ def rolling_restart_of_workers(cluster: Cluster) -> None:
 
 def kill_the_replica(cluster: Cluster) -> None:
     cluster.busy_worker()
+    cluster.check_replica()
     cluster.replica.kill()
     cluster.start_replica()
 
