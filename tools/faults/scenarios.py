@@ -3,9 +3,10 @@
 import signal
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
-from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaException, TopicPartition
 
 from faults import brokers
 from faults.cluster import PARTITIONS, SESSION_SECONDS, Cluster
@@ -92,7 +93,14 @@ def journal_deleted_up_to_the_checkpoints(cluster: Cluster) -> None:
         cluster.end(cluster.workers[0], gently=True)
     cluster.export_journal()
     ends = [TopicPartition(cluster.topics.journal, number, OFFSET_END) for number in range(PARTITIONS)]
-    if not all(done.result().low_watermark for done in cluster.admin.delete_records(ends).values()):
+
+    def deleted() -> list[int]:
+        admin = cluster.admin_of(cluster.a_node())  # leaders move, and a client does not follow them for this request
+        with suppress(KafkaException):
+            return [done.result().low_watermark for done in admin.delete_records(ends).values()]
+        return []
+
+    if not all(until(deleted)):
         raise AssertionError("no journal record was deleted")
 
 
