@@ -12,6 +12,7 @@ from stream_app.cli.broker import add_broker_arguments, connection
 from stream_app.cli.terminal import fail, print_json, print_table, say
 from stream_app.cli.topics import add_partitions_argument
 from stream_app.errors import InputError, SnapshotError, brief
+from stream_app.events import Restore
 from stream_app.events.values import as_text
 from stream_app.formats.output import atomic
 
@@ -90,23 +91,30 @@ def _import(args: argparse.Namespace) -> int:
     """Give a state file's graphs to the workers, through the journal."""
     import asyncio
 
-    from stream_app.engine import snapshot
     from stream_app.kafka.topics import DEFAULT_PARTITIONS, Topics, survey
     from stream_app.kafka.transfer import import_graphs
+
+    graphs, cluster = _wanted(args), connection(args)
+    topics = Topics(cluster.prefix)
+    if not asyncio.run(survey(cluster, [topics.journal], create=False)):
+        asyncio.run(survey(cluster, topics.settings, create=True, partitions=args.partitions or DEFAULT_PARTITIONS))
+        say("Created the topics. No worker has run with this --prefix yet; the graphs wait for one.")
+    verdicts = asyncio.run(import_graphs(cluster, graphs))
+    refused = [f"graph {brief(name)} was not imported: {reason}" for name, reason in verdicts.items() if reason]
+    say(f"Imported {_graphs(len(verdicts) - len(refused))} into {topics.journal}")
+    return fail("\n".join(refused)) if refused else 0
+
+
+def _wanted(args: argparse.Namespace) -> list[Restore]:
+    """The events that bring the file's graphs. The loaded file is let go, since the import loads them again."""
+    from stream_app.engine import snapshot
 
     try:
         engine = snapshot.load(Path(args.file).read_bytes())
     except SnapshotError as error:
         raise SnapshotError(f"{args.file}: {error}") from error
-    names, cluster = _names(args, list(engine.graphs)), connection(args)
-    topics = Topics(cluster.prefix)
-    if not asyncio.run(survey(cluster, [topics.journal], create=False)):
-        asyncio.run(survey(cluster, topics.settings, create=True, partitions=args.partitions or DEFAULT_PARTITIONS))
-        say("Created the topics. No worker has run with this --prefix yet; the graphs wait for one.")
-    verdicts = asyncio.run(import_graphs(cluster, engine, names, args.replace))
-    refused = [f"graph {brief(name)} was not imported: {reason}" for name, reason in verdicts.items() if reason]
-    say(f"Imported {_graphs(len(verdicts) - len(refused))} into {topics.journal}")
-    return fail("\n".join(refused)) if refused else 0
+    names = _names(args, list(engine.graphs))
+    return [Restore(state=snapshot.dump(engine, [old]), replace=args.replace, graph=new) for old, new in names.items()]
 
 
 def _names(args: argparse.Namespace, held: list[str]) -> dict[str, str]:

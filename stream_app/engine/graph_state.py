@@ -118,8 +118,8 @@ class GraphState:
             for place, (name, tally) in enumerate(trials.tallies.items())
         ]
 
-    def state(self) -> dict[str, Any]:
-        """Plain data in named sections."""
+    def state(self, shape: bool = True) -> dict[str, Any]:
+        """Plain data in named sections. Without `shape`, those of the edges and the spine are left out."""
         graph, trials = self.graph, self.trials
         own = Defaults(
             learners=list(trials.learners),
@@ -130,7 +130,8 @@ class GraphState:
             revision=self.revision,
         )
         counts = {name: getattr(self, name) for name in ("applied", "since", "patches", "fixed", "report", "clock")}
-        sections = {"settings": own, **graph.state(), "held": self.pieces.state(), "counts": counts | trials.state()}
+        sections = {"settings": own, **graph.state(shape)}
+        sections |= {"held": self.pieces.state(), "counts": counts | trials.state()}
         for name, learner in trials.learners.items():
             sections[f"learner:{name}"] = {"revision": learner.revision, "state": learner.state()}
         if self.ageing is not None:

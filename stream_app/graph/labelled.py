@@ -1,5 +1,6 @@
 """A graph with its labels and its spine: all that a learner reads."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -18,6 +19,8 @@ from stream_app.stored import array, number, require
 
 SHORT_TEXT = 32  # characters; the estimate of a vertex's memory allows for an id so long
 _COPIES = 4  # of a text, at the peak of a checkpoint
+SHAPE_PARTS = "graph", "spine"
+_SHAPES = itertools.count()
 
 
 def text_bytes(texts: Iterable[str | None]) -> int:
@@ -30,7 +33,8 @@ class LabelledGraph:
     """Vertices and classes go by number: `names[vertex]` and `classes[label]` give their text.
 
     `labels[vertex]` is -1 where there is no label. Classes are numbered in order of first appearance. The number of a
-    removed vertex is used again, but not before the next rebuild. `version` moves with every change.
+    removed vertex is used again, but not before the next rebuild. `version` moves with every change. `shape` moves
+    whenever the state's `SHAPE_PARTS` may have; it is not stored, and no two graphs of a process share one.
 
     `now` is the graph's clock, and `observed_at` the time of the label being learned, which is earlier if it came late.
     Both are None until an event has a time that a setting needs.
@@ -48,7 +52,7 @@ class LabelledGraph:
         self.labelled_count = 0
         self.text = 0  # the bytes of long ids and labels
         self.features: FeatureStore | None = None
-        self.version = 0
+        self.version, self.shape = 0, next(_SHAPES)
         self.settings = Settings()
         self.now: float | None = None
         self.observed_at: float | None = None
@@ -163,7 +167,7 @@ class LabelledGraph:
         if len(name) > SHORT_TEXT:
             self.text += text_bytes((name,))
         self.spine.add_vertex(vertex)
-        self.version += 1
+        self._reshaped()
         return vertex
 
     def set_edge(self, a: int, b: int, weight: float, summed: bool = False) -> bool:
@@ -171,7 +175,8 @@ class LabelledGraph:
         result = self.adjacency.set_edge(a, b, weight, summed)
         if result == ADDED:
             self.spine.edge_added(a, b)
-        self.version += result != UNCHANGED
+        if result != UNCHANGED:
+            self._reshaped()
         return result != UNCHANGED
 
     def remove_edge(self, a: int, b: int, patch: bool = True) -> bool:
@@ -179,7 +184,8 @@ class LabelledGraph:
         removed = self.adjacency.remove_edge(a, b)
         if removed and patch:
             self.spine.edge_removed(self.adjacency, a, b)
-        self.version += removed
+        if removed:
+            self._reshaped()
         return removed
 
     def remove_vertex(self, name: str, patch: bool = True) -> None:
@@ -194,7 +200,7 @@ class LabelledGraph:
         if self.features is not None:
             self.features.clear(vertex)
         self.spine.remove_vertex(vertex)
-        self.version += 1
+        self._reshaped()
 
     def add_all(self, edges: EdgeList, summed: bool = False) -> bool:
         """Add many vertices and edges, and return whether that changed anything. If so, `rebuild` must follow."""
@@ -221,14 +227,16 @@ class LabelledGraph:
         ranked = np.array(sorted(self.index.values(), key=names.__getitem__), np.int32)
         self.spine.rebuild(self.adjacency, ranked, self.labels)
         self._free = [vertex for vertex, name in enumerate(names) if name is None] if len(names) > len(ranked) else []
-        self.version += 1
+        self._reshaped()
 
-    def state(self) -> dict[str, dict[str, Any]]:
-        """Plain data, in parts that change at different times."""
-        slots, labelled = len(self.names), np.flatnonzero(self.labels >= 0).astype(np.int32)
+    def state(self, shape: bool = True) -> dict[str, dict[str, Any]]:
+        """Plain data, in parts that change at different times. Without `shape`, the `SHAPE_PARTS` are left out."""
+        parts, labelled = {}, np.flatnonzero(self.labels >= 0).astype(np.int32)
+        if shape:
+            parts["graph"] = {"names": self.names, "free": self._free, **self.adjacency.state(len(self.names))}
+            parts["spine"] = self.spine.state()
         return {
-            "graph": {"names": self.names, "free": self._free, **self.adjacency.state(slots)},
-            "spine": self.spine.state(),
+            **parts,
             "labels": {
                 "classes": self.classes,
                 "vertices": labelled,
@@ -263,6 +271,10 @@ class LabelledGraph:
         if "features" in state:
             self.features = FeatureStore.restored(state["features"], slots)
             self.features.grow(len(self.labels))
+
+    def _reshaped(self) -> None:
+        self.version += 1
+        self.shape = next(_SHAPES)
 
     def _grow(self) -> None:
         self.labels = grown(self.labels, len(self.names), -1)

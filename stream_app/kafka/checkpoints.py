@@ -21,6 +21,7 @@ import msgspec
 
 from stream_app.engine import snapshot
 from stream_app.errors import SnapshotError
+from stream_app.graph.labelled import SHAPE_PARTS
 from stream_app.kafka.journal import RECORD_BYTES
 from stream_app.kafka.partition import PartitionState
 from stream_app.kafka.progress import Progress, check_partitions
@@ -117,6 +118,7 @@ class Checkpoints:
         self._serial = itertools.count()
         self._known = {key: value for key, value in table.items() if partition_in(key) == number}
         self._graphs: dict[str, dict[str, bytes | _Large]] = {}  # as this writer last stored them
+        self._shapes: dict[str, int] = {}  # the `shape` that each had then
 
     def load(self) -> PartitionState:
         """The checkpoint that this writer found, or the last that it saved. Raises `SnapshotError`."""
@@ -129,17 +131,20 @@ class Checkpoints:
         await self._put(chunks)
         await self._put({self._stem + b"head": head})
         self._graphs = contents.graphs
+        self._shapes = {name: held.graph.shape for name, held in state.engine.graphs.items()}
         state.changed.clear()
         await self._delete(self._known.keys() - contents.keys() - chunks.keys() - {self._stem + b"head"})
 
     def _dump(self, state: PartitionState, chunks: dict[bytes, bytes]) -> tuple[_Contents, bytes]:
         """The contents and the head. The chunks that must be written are added to `chunks`."""
         graphs = {}
-        for graph in state.engine.graphs:
+        for graph, held in state.engine.graphs.items():
             stored = graphs[graph] = dict(self._graphs.get(graph, {}))
             if graph in state.changed or not stored:
-                sections = snapshot.dump_graph(state.engine, graph)
-                graphs[graph] = {name: self._part(data, stored.get(name), chunks) for name, data in sections.items()}
+                reshaped = held.graph.shape != self._shapes.get(graph)
+                graphs[graph] = {} if reshaped else {name: stored[name] for name in SHAPE_PARTS}
+                for name, data in snapshot.dump_graph(state.engine, graph, shape=reshaped).items():
+                    graphs[graph][name] = self._part(data, stored.get(name), chunks)
         contents = _Contents(state.progress, snapshot.dump_head(state.engine), graphs)
         return contents, FORMAT.seal(msgspec.msgpack.encode(self._cut(msgspec.msgpack.encode(contents), chunks)))
 

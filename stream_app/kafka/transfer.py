@@ -5,7 +5,7 @@ import secrets
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import suppress
 
-from stream_app.engine import Engine, snapshot
+from stream_app.engine import Engine
 from stream_app.errors import InputError, SnapshotError, brief
 from stream_app.events import Rejected, Restore
 from stream_app.kafka.connection import BrokerError, Connection
@@ -43,19 +43,16 @@ async def export_graphs(connection: Connection, graphs: Collection[str] = ()) ->
     return whole
 
 
-async def import_graphs(
-    connection: Connection, engine: Engine, names: Mapping[str, str], replace: bool
-) -> dict[str, str | None]:
-    """Journal some of an engine's graphs, each under the name that `names` gives it.
+async def import_graphs(connection: Connection, events: list[Restore]) -> dict[str, str | None]:
+    """Journal some graphs.
 
-    Return, for each new name, why the workers refuse it, or None. No partition is told to take its graphs until every
+    Return, for each name, why the workers refuse it, or None. No partition is told to take its graphs until every
     partition has all of them. Raises `InputError`, with nothing written, if any would be refused as things stand.
     """
     async with open_reader(connection) as reader:
         homes: dict[int, list[Restore]] = {}
-        for name, new in names.items():
-            event = Restore(state=snapshot.dump(engine, [name]), replace=replace, graph=new)
-            homes.setdefault(partition_of(new, reader.partitions), []).append(event)
+        for event in events:
+            homes.setdefault(partition_of(event.graph, reader.partitions), []).append(event)
         for number, graphs in homes.items():
             _rehearse(await reader.current(number), graphs)
         states = [await reader.current(number) for number in homes]

@@ -3,8 +3,10 @@ import random
 
 import pytest
 
+from rich_events import SETTINGS, rich_events
 from stream_app.engine import snapshot
 from stream_app.events import Defaults, DeleteGraph, Edge, GraphUpdate, Label
+from stream_app.graph.adjacency import Adjacency
 from stream_app.kafka import checkpoints
 from stream_app.kafka.checkpoints import Checkpoints
 from stream_app.kafka.journal import Record, pack
@@ -49,6 +51,26 @@ async def test_an_unchanged_graph_is_not_written_again_and_old_chunks_go():
     advance(state, DeleteGraph())
     await writer.save(state)
     assert len(log.live) == 2
+
+
+async def test_edges_are_not_even_read_while_only_labels_come(monkeypatch):
+    state = (writer := (log := Changelog()).writer()).load()
+    advance(state)
+    await writer.save(state)
+    with monkeypatch.context() as patch:
+        patch.delattr(Adjacency, "state")
+        advance(state)
+        await writer.save(state)
+    assert snapshot.dump(log.writer().load().engine) == snapshot.dump(state.engine)
+
+
+@pytest.mark.parametrize("kind", SETTINGS)
+async def test_a_checkpoint_after_each_event_misses_no_change(kind):
+    state = (writer := (log := Changelog()).writer()).load()
+    for event in (*rich_events(kind, 0, 100), DeleteGraph(), *rich_events(kind, 1, 10)):
+        advance(state, event)
+        await writer.save(state)
+        assert snapshot.dump(log.writer().load().engine) == snapshot.dump(state.engine)
 
 
 @pytest.mark.parametrize("seed", range(5))
