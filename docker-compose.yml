@@ -53,12 +53,21 @@ services:
 
   watch:
     <<: *spinestream
-    # Inside the container it must listen on every address; the port below keeps it to this machine's loopback.
-    command: [watch, --web, "8080", --web-host, 0.0.0.0]
+    environment:
+      SPINESTREAM_TOKEN: ${SPINESTREAM_TOKEN:-}
+    # Listening on every address needs a token. If none is given, one is made and logged.
+    entrypoint: [sh, -c]
+    command:
+      - |
+        if [ -z "$$SPINESTREAM_TOKEN" ]; then
+          export SPINESTREAM_TOKEN=$$(python -c "import secrets; print(secrets.token_hex(16))")
+          echo "The token is $$SPINESTREAM_TOKEN"
+        fi
+        exec spinestream watch --broker kafka:19092 --web 8080 --web-host 0.0.0.0
     ports:
       - 127.0.0.1:8080:8080
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/state')"]
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/')"]
       interval: 10s
       timeout: 10s
       start_period: 30s

@@ -1,4 +1,4 @@
-"""``python -m stream_app`` is the ``spinestream`` command."""
+"""`python -m spinestream` is the `spinestream` command."""
 
 from stream_app.cli.main import main
 

@@ -1,7 +1,10 @@
-"""The envelope of everything that is stored: eight magic bytes, a two-byte version, a CRC-32 of the rest, the rest.
+"""The envelope around everything that is stored, and the checks on a state that is restored.
 
-A checksum shows accidents only, and compiled loops trust their arrays. So whatever restores a state holds each part of
-it to `require`, `number` or `array`.
+An envelope is eight magic bytes, a two-byte version, a CRC-32 of the body, and then the body.
+
+A checksum detects accidents only, and compiled loops do not check their indices. So code that
+restores a state passes each part of it through `require`, `number` or `array`. Their argument
+`what` names that part in the error.
 """
 
 import struct
@@ -20,9 +23,15 @@ _Number = TypeVar("_Number", int, float)
 
 
 class Format(NamedTuple):
-    """A stored format. `name` is what messages call one of its kind.
+    """A stored format. `name` is what error messages call it, such as "checkpoint".
 
-    `migrations[v]` turns what version v holds into what version v + 1 does. Every released version has one.
+    `migrations[v]` turns the content of version v into that of version v + 1. Every earlier
+    version that was released has one.
+
+    >>> note = Format("note", b"SPINENOT", version=1)
+    >>> version, body = note.open(note.seal(b"hello"))
+    >>> version, bytes(body)
+    (1, b'hello')
     """
 
     name: str
@@ -31,6 +40,7 @@ class Format(NamedTuple):
     migrations: Mapping[int, Callable[[Any], Any]] = {}
 
     def seal(self, body: bytes) -> bytes:
+        """Put a body in an envelope of the current version."""
         return _HEADER.pack(self.magic, self.version, zlib.crc32(body)) + body
 
     def open(self, data: bytes) -> tuple[int, memoryview]:
@@ -40,7 +50,8 @@ class Format(NamedTuple):
         _, version, checksum = _HEADER.unpack_from(data)
         if version != self.version and version not in self.migrations:
             raise SnapshotError(
-                f"the {self.name} has format {version}, and this release reads up to {self.version}; "
+                f"the {self.name} has format {version}, "
+                f"and this release reads up to {self.version}; "
                 "use a newer release"
             )
         body = memoryview(data)[_HEADER.size :]
@@ -49,7 +60,7 @@ class Format(NamedTuple):
         return version, body
 
     def migrated(self, content: Any, version: int) -> Any:
-        """What an earlier version held, as today's would hold it."""
+        """Bring the content of an earlier version up to the current one."""
         for step in range(version, self.version):
             content = self.migrations[step](content)
         return content
@@ -61,21 +72,35 @@ def require(sound: object, what: str) -> None:
         raise SnapshotError(f"the saved state is damaged, in {what}")
 
 
-def number(value: Any, kind: type[_Number], what: str, least: float = 0, most: float = 2**62) -> _Number:
+def number(
+    value: Any, kind: type[_Number], what: str, least: float = 0, most: float = 2**62
+) -> _Number:
     """A stored int or float, which must lie between two bounds."""
     require(type(value) in (kind, int) and least <= value <= most, what)
     return kind(value)
 
 
 def array(
-    value: Any, dtype: "DTypeLike", shape: tuple[int | None, ...], what: str, least: float = -inf, most: float = inf
+    value: Any,
+    dtype: "DTypeLike",
+    shape: tuple[int | None, ...],
+    what: str,
+    least: float = -inf,
+    most: float = inf,
 ) -> "NDArray[Any]":
-    """A stored array, which must have this type and shape (None is any length), and finite entries between bounds."""
-    import numpy as np
+    """A stored array, which must have this type and shape, and finite entries between two bounds.
 
-    require(isinstance(value, np.ndarray) and value.dtype == dtype and value.ndim == len(shape), what)
-    require(all(wanted in (None, found) for wanted, found in zip(shape, value.shape, strict=True)), what)
+    None in `shape` allows any length.
+    """
+    import numpy as np  # loaded late, so that commands start quickly
+
+    require(isinstance(value, np.ndarray), what)
+    require(value.dtype == dtype and value.ndim == len(shape), what)
+    for wanted_length, length in zip(shape, value.shape, strict=True):
+        require(wanted_length in (None, length), what)
     if value.size:
-        low, high = value.min(), value.max()
-        require(least <= low and high <= most and -inf < low and high < inf, what)
+        smallest = value.min()
+        largest = value.max()
+        require(-inf < smallest and largest < inf, what)
+        require(least <= smallest and largest <= most, what)
     return value

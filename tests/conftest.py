@@ -13,28 +13,47 @@ from local_server import Server
 from stream_app.cli.main import main
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on its deafness to Ctrl-C
+# A background job would pass on its deafness to Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--require-services", action="store_true", help="fail, not skip, without a service or the data")
     parser.addoption(
-        "--quick", action="store_true", help="leave out the slow tests, and those of services and real data"
+        "--require-services",
+        action="store_true",
+        help="fail, not skip, without a service or the data",
+    )
+    parser.addoption(
+        "--quick",
+        action="store_true",
+        help="leave out the slow tests, and those of services and real data",
     )
 
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--quick"):
         slow = {"kafka", "page", "data"}
-        items[:] = [item for item in items if not (item.get_closest_marker("slow") or slow & set(item.fixturenames))]
+        items[:] = [
+            item
+            for item in items
+            if not (item.get_closest_marker("slow") or slow & set(item.fixturenames))
+        ]
 
 
 def pytest_terminal_summary(terminalreporter):
-    if skipped := terminalreporter.stats.get("skipped"):
-        terminalreporter.section(f"{len(skipped)} TESTS DID NOT RUN", sep="!", yellow=True, bold=True)
+    skipped = terminalreporter.stats.get("skipped")
+    if skipped:
+        terminalreporter.section(
+            f"{len(skipped)} TESTS DID NOT RUN", sep="!", yellow=True, bold=True
+        )
         for report in skipped:
             terminalreporter.line(f"{report.nodeid}: {report.longrepr[2]}")
 
@@ -73,18 +92,23 @@ def cli(capfd):
 def serve(tmp_path):
     """Call with flags. Returns a `Server`."""
     with ExitStack() as stack:
-        yield lambda *flags, **options: stack.enter_context(Server(tmp_path / "serve.log", *flags, **options))
+        yield lambda *flags, **options: stack.enter_context(
+            Server(tmp_path / "serve.log", *flags, **options)
+        )
 
 
 @pytest.fixture
 def page(unavailable):
     """A page of a real browser. The test fails if a script does, or opens a dialog."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
         unavailable("no browser: chromium is not on PATH")
     faults = []
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        opened = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1200, "height": 900})
+        opened = playwright.chromium.launch(executable_path=chromium).new_page(
+            viewport={"width": 1200, "height": 900}
+        )
         for event in ("pageerror", "dialog"):
             opened.on(event, lambda fault: faults.append(fault))
         yield opened

@@ -1,11 +1,16 @@
 """Short ways to drive an engine."""
 
 import random
+from collections import namedtuple
 
 import networkx as nx
 
 from stream_app.engine import Engine
 from stream_app.events import Configure, Edge, GraphUpdate, Label, Query
+from stream_app.graph import walk
+from stream_app.learners.auto.classifier import REACH
+
+WalkMass = namedtuple("WalkMass", "stopped visited first second")
 
 
 class Driven:
@@ -17,7 +22,11 @@ class Driven:
         if isinstance(edges, str):
             self.add(edges)
         else:
-            self.engine.apply(GraphUpdate([Edge(*row) for row in edges.edges(data="weight", default=1)], list(edges)))
+            self.engine.apply(
+                GraphUpdate(
+                    [Edge(*row) for row in edges.edges(data="weight", default=1)], list(edges)
+                )
+            )
 
     @property
     def graph(self):
@@ -44,6 +53,21 @@ class Driven:
     def counts(self, place=0):
         return self.engine.counts("default")[place]
 
+    @property
+    def served(self):
+        return self.engine.graphs["default"].trials.served
+
+    def walk(self, name, reach=REACH):
+        """What the walks from a vertex leave at each vertex that they reach, by id."""
+        graph = self.graph.arrays()
+        start = self.graph.index[name]
+        found, reached, mass = walk.walk_from(graph, start, -1, reach)
+        kinds = [walk.STOPPED, walk.VISITED, walk.AFTER_ONE, walk.AFTER_TWO]
+        return {
+            self.graph.names[reached[walk.VERTEX, place]]: WalkMass(*mass[kinds, place])
+            for place in range(found)
+        }
+
 
 def parsed(edges):
     return [Edge(*edge.split("-")) for edge in edges.split()]
@@ -51,7 +75,8 @@ def parsed(edges):
 
 def connected_graph(seed, size, weighted=False):
     """A random tree with a few more edges, on text ids."""
-    draw, graph = random.Random(seed), nx.Graph()
+    draw = random.Random(seed)
+    graph = nx.Graph()
     ids = [f"v{k}" for k in draw.sample(range(size), size)]
     pairs = [(ids[k], ids[draw.randrange(max(0, k - 3), k)]) for k in range(1, size)]
     for a, b in pairs + [draw.sample(ids, 2) for _ in range(size // 4)]:

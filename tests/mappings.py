@@ -15,6 +15,23 @@ edge = { source = "payer.id", target = "payee.id", weight = "amount" }
 features = { vertex = "payer.id", features = "{country: payer.country}" }
 query = { vertex = "payee.id", id = "payment_id" }
 """
+PAYMENTS_WITH_DEVICES = """
+[[source]]
+topic = "payments"
+graph = "accounts"
+time = "created_at"
+query = { vertex = "payee.id", id = "payment_id" }
+[[source.edge]]
+source = "payer.id"
+target = "payee.id"
+relation = "type"
+features = "{amount: amount, abroad: abroad}"
+[[source.edge]]
+source = "payer.id"
+target = "device"
+relation = "'uses'"
+target_kind = "'device'"
+"""
 CHARGEBACKS = """
 [[source]]
 topic = "chargebacks"
@@ -38,20 +55,32 @@ def payment(number, **changes):
 
 def chargeback(number):
     """Between two payments."""
-    status, verdict = ("confirmed", "confirmed", "open")[number % 3], ("fraud", "fine")[number % 2]
-    return {"at": START + 10 * number + 5, "account": f"a{23 + number * 7 % 40}", "status": status, "verdict": verdict}
+    status = ("confirmed", "confirmed", "open")[number % 3]
+    verdict = ("fraud", "fine")[number % 2]
+    return {
+        "at": START + 10 * number + 5,
+        "account": f"a{23 + number * 7 % 40}",
+        "status": status,
+        "verdict": verdict,
+    }
 
 
 def avro_writer(settings, schema, field=MessageField.VALUE):
     """Confluent's own serializer, which registers the schema when it is first called."""
     serialize = AvroSerializer(
-        SchemaRegistryClient(settings), json.dumps(schema), conf={"subject.name.strategy": topic_subject_name_strategy}
+        SchemaRegistryClient(settings),
+        json.dumps(schema),
+        conf={"subject.name.strategy": topic_subject_name_strategy},
     )
     return lambda value: serialize(value, SerializationContext("payments", field))
 
 
 def record_type(name, /, **fields):
-    return {"type": "record", "name": name, "fields": [{"name": name, "type": kind} for name, kind in fields.items()]}
+    return {
+        "type": "record",
+        "name": name,
+        "fields": [{"name": name, "type": kind} for name, kind in fields.items()],
+    }
 
 
 PAYMENT_SCHEMA = record_type(

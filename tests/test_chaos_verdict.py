@@ -1,24 +1,62 @@
-"""The fault harness notices each kind of damage."""
+"""The fault runs notice each kind of damage."""
 
 import json
 
-from faults.verdict import against_the_journal, against_the_replay
-from faults.witness import key_of
-from stream_app.events import Query, encode
+import pytest
+
+from faults.outputs import is_valid_repeat, key_of
+from faults.verdict import against_the_journal, against_the_replay, events_after
+from stream_app.events import Defaults, Query, encode
+
+
+def prediction(applied, label, **fields):
+    output = {"type": "prediction", "graph": "g", "applied": applied, "label": label, **fields}
+    return json.dumps(output).encode()
+
+
+def by_key(*lines):
+    return {key_of(json.loads(line)): line for line in lines}
+
+
+def counts(verdict):
+    return list(verdict.values())
 
 
 def test_lost_doubled_and_reordered_inputs_are_counted():
     a, b, c = (encode(Query(vertex, graph="ordered")) for vertex in "abc")
-    assert list(against_the_journal({"ordered": [a, b, c]}, [a, b, c]).values()) == [0, 0, 0]
-    assert list(against_the_journal({"ordered": [a, b, c]}, [a, a, a]).values()) == [2, 2, 1]
-    assert list(against_the_journal({"ordered": [a, b, c]}, [b, a, c]).values()) == [0, 0, 1]
+    sent = {"ordered": [a, b, c]}
+    assert counts(against_the_journal(sent, [a, b, c])) == [0, 0, 0]
+    assert counts(against_the_journal(sent, [a, a, a])) == [2, 2, 1]
+    assert counts(against_the_journal(sent, [b, a, c])) == [0, 0, 1]
 
 
-def test_lost_wrong_and_surplus_outputs_are_counted(tmp_path):
-    def keyed(*answers):
-        rows = [{"type": "prediction", "graph": "g", "applied": at, "label": label} for at, label in answers]
-        return {key_of(row): json.dumps(row).encode() for row in rows}
+def test_lost_wrong_and_surplus_outputs_are_counted():
+    replayed = [prediction(1, "x"), prediction(2, "x")]
+    assert counts(against_the_replay(by_key(*replayed), [], replayed, set())) == [0, 0, 0]
+    written = by_key(prediction(1, "y"), prediction(3, "x"))
+    assert counts(against_the_replay(written, [], replayed, {"bad"})) == [2, 1, 1]
 
-    (tmp_path / "replayed").write_bytes(b"\n".join(keyed((1, "x"), (2, "x")).values()))
-    assert list(against_the_replay(keyed((1, "x"), (2, "x")), tmp_path / "replayed", set()).values()) == [0, 0, 0]
-    assert list(against_the_replay(keyed((1, "y"), (3, "x")), tmp_path / "replayed", {"bad"}).values()) == [2, 1, 1]
+
+def test_before_the_upgrade_an_answer_may_differ_but_not_its_facts():
+    replayed = [prediction(1, "x", seq=1)]
+    other_label = by_key(prediction(1, "y", seq=1))
+    other_count = by_key(prediction(1, "x", seq=2))
+    assert counts(against_the_replay(other_label, replayed, [], set())) == [0, 0, 0]
+    assert counts(against_the_replay(other_count, replayed, [], set())) == [0, 1, 0]
+    assert counts(against_the_replay({}, replayed, [], set())) == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("label", "revision", "valid"),
+    [("x", 2, True), ("y", 3, True), ("y", 2, False), ("x", 1, False)],
+)
+def test_a_repeat_may_differ_only_with_a_higher_revision(label, revision, valid):
+    repeat = prediction(1, label, revision=revision)
+    assert is_valid_repeat(prediction(1, "x", revision=2), repeat) == valid
+
+
+def test_the_events_after_an_export_are_found_graph_by_graph():
+    defaults = encode(Defaults())
+    a1, a2, b1, b2 = (encode(Query(vertex, graph=graph)) for graph in "ab" for vertex in "12")
+    later = events_after([defaults, a1, a2, b1, b2], earlier=[defaults, a1, b1])
+    assert list(later) == [defaults, a2, b2]

@@ -1,4 +1,7 @@
-"""Run `spinestream demo` through a broker and a worker of its own. Other flags go to that command."""
+"""Run `spinestream demo` through a broker and a worker of its own.
+
+Other flags go to that command.
+"""
 
 import argparse
 import os
@@ -24,7 +27,9 @@ def say(message: str) -> None:
 
 def start(stack: ExitStack, command: list[str], **options: object) -> subprocess.Popen:
     """Start a command that ends with `stack`."""
-    process = stack.enter_context(subprocess.Popen([*SPINESTREAM, *command], env=ENV, text=True, **options))
+    process = stack.enter_context(
+        subprocess.Popen([*SPINESTREAM, *command], env=ENV, text=True, **options)
+    )
     stack.callback(process.kill)
     return process
 
@@ -38,23 +43,36 @@ def run(web: int | None, demo_flags: list[str]) -> int:
         say("Starting a worker")
         stack.enter_context(Worker(folder, *cluster, env=ENV)).ready()
         if web is not None:
-            watch = start(stack, ["watch", *cluster, "--from", "start", "--web", str(web)], stdout=subprocess.PIPE)
-            if not (page := watch.stdout.readline().strip()):
+            watch = start(
+                stack,
+                ["watch", *cluster, "--from", "start", "--web", str(web)],
+                stdout=subprocess.PIPE,
+            )
+            page = watch.stdout.readline().strip()
+            if not page:
                 return watch.wait()
             say(f"The live page is at {page}")
         status = start(stack, ["demo", *cluster, *demo_flags]).wait()
         if web is None or status:
             return status
         say(f"\nKafka, the worker and {page} stay up until Ctrl-C. To feed them your own files:")
-        say(f"  {Path(sys.executable).with_name('spinestream')} send {' '.join(cluster)} --edges FILE --labels FILE")
+        program = Path(sys.executable).with_name("spinestream")
+        say(f"  {program} send {' '.join(cluster)} --edges FILE --labels FILE")
         return watch.wait()
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/demo", description=__doc__, allow_abbrev=False)
-    parser.add_argument("--kafka", action="store_true", help="needs Java 17 or later, and Maven the first time")
     parser.add_argument(
-        "--web", type=int, nargs="?", const=0, metavar="PORT", help="serve the live page, and stay up until Ctrl-C"
+        "--kafka", action="store_true", help="needs Java 17 or later, and Maven the first time"
+    )
+    parser.add_argument(
+        "--web",
+        type=int,
+        nargs="?",
+        const=0,
+        metavar="PORT",
+        help="serve the live page, and stay up until Ctrl-C",
     )
     args, demo_flags = parser.parse_known_args()
     for stop in (signal.SIGTERM, signal.SIGHUP):

@@ -1,9 +1,8 @@
-"""Apache Kafka on loopback: one KRaft node, for trying things out, tests, fault runs and benchmarks.
+"""One Apache Kafka node on loopback, for trying things out, tests, fault runs and benchmarks.
 
 Needs Java 17 or later, and Maven until the jars are cached. Imports only the standard library.
 """
 
-import base64
 import os
 import re
 import secrets
@@ -14,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -23,19 +22,18 @@ VERSION = "4.2.2"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spinestream"
 USER = "spinestream"
 
-_COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
-_POM = f"""<project>
+DEPENDENCY_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
+POM = """<project>
   <modelVersion>4.0.0</modelVersion>
-  <groupId>spinestream</groupId><artifactId>local-kafka</artifactId><version>1</version>
-  <dependencies>
-    <dependency>
-      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{VERSION}</version>
-    </dependency>
-    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
-  </dependencies>
+  <groupId>spinestream</groupId><artifactId>local</artifactId><version>1</version>
+  <dependencies>{dependencies}</dependencies>
 </project>
 """
-_JAVA_FLAGS = (
+_DEPENDENCY = (
+    "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
+)
+_LOGGER = "org.slf4j:slf4j-simple:1.7.36"
+JAVA_FLAGS = (
     "-Xms256m",
     "-Xmx768m",
     "-XX:+UseSerialGC",
@@ -68,14 +66,21 @@ class Unavailable(Exception):
 
 def jars() -> Path:
     """Return the folder of Kafka's jars, which Maven fills on first use."""
-    folder = CACHE / f"kafka-{VERSION}"
+    return fetched_jars(f"kafka-{VERSION}", f"org.apache.kafka:kafka_2.13:{VERSION}")
+
+
+def fetched_jars(name: str, *artifacts: str, flags: Sequence[str] = ()) -> Path:
+    """Return the cached folder `name`, with these GROUP:ARTIFACT:VERSION and all that they need."""
+    folder = CACHE / name
     if not folder.is_dir():
-        maven = _program("mvn", f"Maven fetches Apache Kafka {VERSION}")
-        print(f"Fetching Apache Kafka {VERSION} into {folder}; this happens once", file=sys.stderr)
+        maven = program("mvn", f"Maven fetches {name}")
+        print(f"Fetching {name} into {folder}; this happens once", file=sys.stderr)
         CACHE.mkdir(parents=True, exist_ok=True)
+        listed = [_DEPENDENCY.format(*artifact.split(":")) for artifact in (*artifacts, _LOGGER)]
+        goal = f"{DEPENDENCY_PLUGIN}:copy-dependencies"
         with tempfile.TemporaryDirectory(dir=CACHE) as work:
-            Path(work, "pom.xml").write_text(_POM)
-            _run(f"Maven could not fetch Kafka {VERSION}", maven, "-B", "-q", _COPY_JARS, cwd=work)
+            Path(work, "pom.xml").write_text(POM.format(dependencies="".join(listed)))
+            run(f"Maven could not fetch {name}", maven, "-B", "-q", *flags, goal, cwd=work)
             if not folder.is_dir():  # another process may have finished first
                 Path(work, "target", "dependency").rename(folder)
     return folder
@@ -83,27 +88,35 @@ def jars() -> Path:
 
 def free_ports(count: int) -> list[int]:
     """Return distinct loopback ports that nothing listens on."""
-    with ExitStack() as held:
-        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    with ExitStack() as stack:  # all stay open together, so that no port is given twice
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [server.getsockname()[1] for server in servers]
 
 
 def self_signed(certificate: Path, key: Path) -> None:
     """Make a certificate for 127.0.0.1 and USER."""
-    _run(
+    run(
         "OpenSSL could not make a certificate",
-        _program("openssl", "the TLS listeners need a certificate"),
+        program("openssl", "the TLS listeners need a certificate"),
         *("req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "30", "-subj", f"/CN={USER}"),
         *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", str(key), "-out", str(certificate)),
     )
 
 
 class Broker:
-    """A broker whose files are in `directory`. Its ports and data last across `stop`, `kill` and `restart`.
+    """A broker whose files are in `directory`.
 
-    `address` takes plain connections, with every right. `settings` adds to the broker's configuration. With `secure`,
-    `addresses` also has SSL, SASL_PLAINTEXT and SASL_SSL listeners. There, `certificate` (with `key`) stands for both
-    server and client, and USER logs in with `password` by PLAIN or SCRAM and has only the rights that ACLs give it.
-    OAUTHBEARER takes any unsigned JWT that has not expired, and ends a connection when its token does.
+    Its ports and data last across `stop`, `kill` and `restart`.
+
+    `address` takes plain connections, with every right. `settings` adds to the broker's
+    configuration. `spare` gives the listeners' ports, which are otherwise any free ones.
+
+    With `secure`, `addresses` also has SSL, SASL_PLAINTEXT and SASL_SSL listeners.
+    There, `certificate` (with `key`) stands for both server and client, and USER logs in with
+    `password` by PLAIN or SCRAM and has only the rights that ACLs give it. OAUTHBEARER takes any
+    unsigned JWT that has not expired, and ends a connection when its token does.
     """
 
     def __init__(
@@ -122,15 +135,20 @@ class Broker:
         self.key = self.directory / "key.pem"
         self.password = secrets.token_hex(12)
         self.process: subprocess.Popen[bytes] | None = None
-        names = ["PLAINTEXT", "CONTROLLER", *(["SSL", "SASL_PLAINTEXT", "SASL_SSL"] if secure else [])]
+        names = ["PLAINTEXT", "CONTROLLER"]
+        if secure:
+            names += ["SSL", "SASL_PLAINTEXT", "SASL_SSL"]
         ports = dict(zip(names, spare or free_ports(len(names)), strict=False))
-        self.port = ports["PLAINTEXT"] = port or ports["PLAINTEXT"]
+        if port:
+            ports["PLAINTEXT"] = port
+        self.port = ports["PLAINTEXT"]
         self.addresses = {name: f"127.0.0.1:{number}" for name, number in ports.items()}
         self.address = self.addresses["PLAINTEXT"]
         self._secure = secure
         self._settings = dict(settings or {})
-        self._node, self._quorum = 1, {1: self}
-        self._cluster = self._stored_cluster() or base64.urlsafe_b64encode(secrets.token_bytes(16)).decode().rstrip("=")
+        self._node = 1
+        self._quorum = {1: self}
+        self._cluster = self._stored_cluster() or secrets.token_urlsafe(16)
 
     def __enter__(self) -> Self:
         return self.start()
@@ -146,13 +164,13 @@ class Broker:
 
     def join(self, quorum: dict[int, "Broker"], node: int) -> None:
         """Be one of several nodes. They share the first one's password and certificate."""
-        self._quorum, self._node, first = quorum, node, quorum[1]
-        self._cluster, self.password, self.certificate, self.key = (
-            first._cluster,
-            first.password,
-            first.certificate,
-            first.key,
-        )
+        self._quorum = quorum
+        self._node = node
+        first = quorum[1]
+        self._cluster = first._cluster
+        self.password = first.password
+        self.certificate = first.certificate
+        self.key = first.key
 
     def launch(self) -> None:
         with self.log.open("ab") as log:
@@ -161,7 +179,9 @@ class Broker:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                # Out of Ctrl-C's reach. In a session of its own, Linux would give each broker as
+                # much processor time as all the workers together.
+                process_group=0,
             )
 
     def wait(self, timeout: float = 180) -> Self:
@@ -169,7 +189,10 @@ class Broker:
         try:
             while not self._answers():
                 if self.process.poll() is not None or time.monotonic() > deadline:
-                    raise Unavailable(f"Kafka did not start. The end of {self.log}:\n{self.log.read_text()[-2000:]}")
+                    raise Unavailable(
+                        "Kafka did not start. "
+                        f"The end of {self.log}:\n{self.log.read_text()[-2000:]}"
+                    )
                 time.sleep(0.1)
         except BaseException:
             self.kill()
@@ -215,13 +238,19 @@ class Broker:
             "log.dirs": self.directory / "data",
             "listeners": ",".join(listeners.values()),
             "advertised.listeners": ",".join(listeners.values()),
-            "listener.security.protocol.map": ",".join(f"{name}:{protocol}" for name, protocol in protocols.items()),
-            "controller.quorum.voters": ",".join(f"{k}@{b.addresses['CONTROLLER']}" for k, b in self._quorum.items()),
+            "listener.security.protocol.map": ",".join(
+                f"{name}:{protocol}" for name, protocol in protocols.items()
+            ),
+            "controller.quorum.voters": ",".join(
+                f"{node}@{broker.addresses['CONTROLLER']}" for node, broker in self._quorum.items()
+            ),
             "node.id": self._node,
             **(self._security() if self._secure else {}),
             **self._settings,
         }
-        self.configuration.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+        self.configuration.write_text(
+            "".join(f"{name}={value}\n" for name, value in settings.items())
+        )
         if not self._stored_cluster():
             command = [
                 "kafka.tools.StorageTool",
@@ -231,8 +260,13 @@ class Broker:
                 str(self.configuration),
             ]
             if self._secure:
-                command += [f"--add-scram=SCRAM-SHA-{n}=[name={USER},password={self.password}]" for n in (256, 512)]
-            _run("Kafka could not prepare its folder (it needs Java 17 or later)", *_java(), *command)
+                command += [
+                    f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={self.password}]"
+                    for bits in (256, 512)
+                ]
+            run(
+                "Kafka could not prepare its folder (it needs Java 17 or later)", *_java(), *command
+            )
 
     def _security(self) -> dict[str, object]:
         keystore = self.key.with_name("keystore.pem")
@@ -256,7 +290,8 @@ class Broker:
             "sasl.enabled.mechanisms": ",".join(logins).upper(),
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "super.users": "User:ANONYMOUS",
-            "connections.max.reauth.ms": 24 * 3_600_000,  # any limit makes a session end with its token
+            # Any limit makes a session end with its token.
+            "connections.max.reauth.ms": 24 * 3_600_000,
             **{
                 f"listener.name.{listener}.{mechanism}.sasl.jaas.config": login
                 for listener in ("sasl_plaintext", "sasl_ssl")
@@ -266,16 +301,19 @@ class Broker:
 
 
 def _java() -> list[str]:
-    return [_program("java", "Kafka needs Java 17 or later"), *_JAVA_FLAGS, "-cp", f"{jars()}/*"]
+    return [program("java", "Kafka needs Java 17 or later"), *JAVA_FLAGS, "-cp", f"{jars()}/*"]
 
 
-def _program(name: str, why: str) -> str:
-    if path := shutil.which(name):
+def program(name: str, why: str) -> str:
+    path = shutil.which(name)
+    if path:
         return path
     raise Unavailable(f"`{name}` is not on PATH, and {why}. Install it and try again.")
 
 
-def _run(failure: str, *command: str, cwd: str | None = None) -> None:
-    done = subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+def run(failure: str, *command: str, cwd: str | None = None) -> None:
+    done = subprocess.run(
+        command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
     if done.returncode:
         raise Unavailable(f"{failure}:\n{done.stdout.strip()[:2000]}")

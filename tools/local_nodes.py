@@ -1,4 +1,7 @@
-"""Apache Kafka on loopback as several nodes, any one of which may be lost. Imports only the standard library."""
+"""Apache Kafka on loopback as several nodes, any one of which may be lost.
+
+Imports only the standard library.
+"""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -18,13 +21,21 @@ _REPLICATED = {
 
 
 class Nodes:
-    """Three brokers, each also a controller. Every partition is on all three, and a write needs two.
+    """Three brokers, each also a controller.
 
-    `brokers` has them by their Kafka ids, from 1. `address` and `addresses` list all three, as for a client.
+    Every partition is on all three, and a write needs two.
+
+    `brokers` has them by their Kafka ids, from 1. `address` and `addresses` list all three, as for
+    a client.
     """
 
     def __init__(
-        self, directory: Path, *, port: int = 0, secure: bool = False, settings: Mapping[str, object] | None = None
+        self,
+        directory: Path,
+        *,
+        port: int = 0,
+        secure: bool = False,
+        settings: Mapping[str, object] | None = None,
     ) -> None:
         self.directory = Path(directory).resolve()
         self.brokers: dict[int, Broker] = {}
@@ -32,12 +43,20 @@ class Nodes:
         spare = iter(free_ports(15))
         for node in (1, 2, 3):
             self.brokers[node] = Broker(
-                self.directory / f"node-{node}", port=port * (node == 1), secure=secure, settings=shared, spare=spare
+                self.directory / f"node-{node}",
+                port=port if node == 1 else 0,
+                secure=secure,
+                settings=shared,
+                spare=spare,
             )
             self.brokers[node].join(self.brokers, node)
         first = self.brokers[1]
-        self.addresses = {name: ",".join(b.addresses[name] for b in self.brokers.values()) for name in first.addresses}
-        self.address, self.password = self.addresses["PLAINTEXT"], first.password
+        self.addresses = {
+            name: ",".join(broker.addresses[name] for broker in self.brokers.values())
+            for name in first.addresses
+        }
+        self.address = self.addresses["PLAINTEXT"]
+        self.password = first.password
 
     def __enter__(self) -> Self:
         return self.start()

@@ -14,17 +14,22 @@ from local_kafka import Unavailable
 
 
 class Server(subprocess.Popen):
-    """Returns once it has said its `url`. Its standard error goes to `log`."""
+    """A server on a free port. It is ready once made, and is killed at the end of a `with` block.
+
+    Its standard error goes to the file `log`. Raises `Unavailable` if it does not start.
+    """
 
     def __init__(self, log: Path, *flags: object, env: Mapping[str, str] | None = None) -> None:
         self.log = log
-        command = [sys.executable, "-m", "stream_app", "serve", "--port", 0, *flags]
+        command = [sys.executable, "-m", "stream_app", "serve", "--port", "0", *map(str, flags)]
         with log.open("ab") as errors:
-            super().__init__(list(map(str, command)), env=env, stdout=subprocess.PIPE, stderr=errors, text=True)
+            super().__init__(command, env=env, stdout=subprocess.PIPE, stderr=errors, text=True)
         with self.stdout:
             self.url = self.stdout.readline().strip()
         if not self.url:
-            raise Unavailable(f"the server ended with status {self.wait()}:\n{log.read_text()[-3000:]}")
+            status = self.wait()
+            end_of_log = log.read_text()[-3000:]
+            raise Unavailable(f"the server ended with status {status}:\n{end_of_log}")
         self.port = urlsplit(self.url).port
 
     def __exit__(self, *_: object) -> None:
@@ -39,8 +44,15 @@ class Server(subprocess.Popen):
             return response.status, json.loads(response.read())
 
     def ask(self, graph: str, route: str = "", **query: object) -> Any:
-        """The JSON of a GET about a graph."""
-        return self.request(f"/graphs/{quote(graph, '')}/{route}".rstrip("/") + f"?{urlencode(query)}")[1]
+        """The JSON of a GET about a graph, whatever its status."""
+        _, reply = self.request(_graph_path(graph, route, query))
+        return reply
 
-    def post(self, graph: str, *events: object) -> tuple[int, Any]:
-        return self.request(f"/graphs/{quote(graph, '')}/events", json.dumps(events).encode())
+    def post(self, graph: str, *events: object, **query: object) -> tuple[int, Any]:
+        """Send events to a graph. Return the status and the JSON of the reply."""
+        return self.request(_graph_path(graph, "events", query), json.dumps(events).encode())
+
+
+def _graph_path(graph: str, route: str, query: Mapping[str, object]) -> str:
+    path = f"/graphs/{quote(graph, safe='')}/{route}".rstrip("/")
+    return f"{path}?{urlencode(query)}"

@@ -18,18 +18,27 @@ T = TypeVar("T")
 def until(condition: Callable[[], T], seconds: float = 120) -> T:
     """Return the first true value of a condition, or raise `TimeoutError`."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
+    while True:
+        value = condition()
+        if value:
+            return value
         if time.monotonic() > deadline:
             raise TimeoutError(f"still false after {seconds} s: {condition}")
         time.sleep(0.05)
-    return value
 
 
 class Worker(subprocess.Popen):
-    """`spinestream worker`, run from `module`, with its log in `folder`. Later flags override earlier ones."""
+    """`spinestream worker`, run from `module`, with its log in `folder`.
+
+    Later flags override earlier ones.
+    """
 
     def __init__(
-        self, folder: Path, *flags: object, env: Mapping[str, str] | None = None, module: str = "stream_app"
+        self,
+        folder: Path,
+        *flags: object,
+        env: Mapping[str, str] | None = None,
+        module: str = "stream_app",
     ) -> None:
         (self.port,) = free_ports(1)
         folder.mkdir(exist_ok=True)
@@ -53,17 +62,23 @@ class Worker(subprocess.Popen):
             return 0, ""
 
     def healthy(self) -> bool:
+        """Whether /healthz says ok. Raises `Unavailable` if the process has ended."""
         if self.poll() is not None:
-            raise Unavailable(f"the worker ended with status {self.returncode}:\n{self.log.read_text()[-3000:]}")
+            raise Unavailable(
+                f"the worker ended with status {self.returncode}:\n{self.log.read_text()[-3000:]}"
+            )
         return self.get("/healthz")[0] == 200
 
     def ready(self, seconds: float = 300) -> Self:
+        """Wait until it is healthy."""
         until(self.healthy, seconds)
         return self
 
     def metric(self, name: str) -> float:
         """The sum of a metric over its labels."""
-        return sum(map(float, re.findall(rf"(?m)^{name}(?:{{.*}})? (\S+)$", self.get("/metrics")[1])))
+        _, page = self.get("/metrics")
+        values = re.findall(rf"(?m)^{name}(?:{{.*}})? (\S+)$", page)
+        return sum(map(float, values))
 
     def partitions(self) -> set[int]:
         """The journal partitions that it took at the last rebalance."""

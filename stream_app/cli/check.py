@@ -1,4 +1,7 @@
-"""Check that a learner of your own keeps the rules that the engine relies on. Exits 1 if it does not."""
+"""Check that a learner of your own keeps the rules that the engine relies on.
+
+Exits 1 if it does not.
+"""
 
 import argparse
 
@@ -8,16 +11,21 @@ EXAMPLE = "spinestream check my_learner.py:MyLearner"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("learner", metavar="FILE.py:CLASS", help="or MODULE:CLASS, or the name of one of ours")
+    parser.add_argument(
+        "learner", metavar="FILE.py:CLASS", help="or MODULE:CLASS, or the name of one of ours"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    from stream_app.replay.plugins import resolve
-    from stream_app.studies.conformance import verdicts
+    from stream_app.evaluation.conformance import check_rules
+    from stream_app.evaluation.plugins import resolve
 
-    [kind] = resolve([args.learner]).values()
+    [learner_class] = resolve([args.learner]).values()
     status = 0
-    for rule, fault in verdicts(kind):
-        print(printable(f"FAIL  {rule}: {fault}") if fault else f"ok    {rule}", flush=True)
-        status |= bool(fault)
+    for rule, fault in check_rules(learner_class):
+        if fault:
+            status = 1
+            print(printable(f"FAIL  {rule}: {fault}"), flush=True)
+        else:
+            print(f"ok    {rule}", flush=True)
     return status

@@ -1,89 +1,119 @@
 """Build several graphs from the same points, and say which does best.
 
-Each is clustered, whole and on subsamples. Where the points have labels, the learners are run on each too.
+Each is clustered, whole and on subsamples. Where the points have labels, the learners are run on
+each too.
 """
 
 import argparse
 from typing import TYPE_CHECKING
 
-from stream_app.cli.compare import add_repeat_arguments, add_result_arguments
-from stream_app.cli.points import add_point_file_arguments, as_flag, load_points, naming_flags
-from stream_app.cli.settings import add_limit_argument, at_least, local_limits
-from stream_app.cli.stream import warn_if_slow
-from stream_app.cli.terminal import print_json, print_table, progress, say
-from stream_app.formats.figure import check_plot
-from stream_app.formats.summary import count
+from stream_app.cli.flags.learners import add_limit_argument, overrides
+from stream_app.cli.flags.numbers import at_least
+from stream_app.cli.flags.points import add_point_file_arguments, as_flag
+from stream_app.cli.flags.results import add_repeat_arguments, add_result_arguments
+from stream_app.cli.terminal import TERMINAL, formatted, print_json, print_table, say
+from stream_app.inputs.files.figure import check_plot
+from stream_app.inputs.files.summary import count
 
 if TYPE_CHECKING:
-    from stream_app.studies.constructions import Contest
+    from stream_app.evaluation.graph_comparison import ConstructionResult, GraphComparison
 
-EXAMPLE = "spinestream graph compare --points points.csv --standardise --knn 5 10 20 --plot graphs.png"
-
-_KS = (5, 10, 20)
+EXAMPLE = (
+    "spinestream graph compare --points points.csv --standardise --knn 5 10 20 --plot graphs.png"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = add_point_file_arguments(parser, required=True)
-    group.add_argument("--knn", type=at_least(1), nargs="+", action="extend", metavar="K", help="default: 5 10 20")
     group.add_argument(
-        "--radius", type=float, nargs="+", action="extend", metavar="R", help="default: one matched to each K"
+        "--knn", type=at_least(1), nargs="+", action="extend", metavar="K", help="default: 5 10 20"
+    )
+    group.add_argument(
+        "--radius",
+        type=float,
+        nargs="+",
+        action="extend",
+        metavar="R",
+        help="default: one matched to each K",
     )
     parser.add_argument(
-        "--clusters", type=int, metavar="N", help="default: one for each of up to 20 classes, or else 2"
+        "--clusters",
+        type=int,
+        metavar="N",
+        help="default: one for each of up to 20 classes, or else 2",
     )
-    parser.add_argument("--subsamples", type=at_least(2, 100), default=5, metavar="N", help="default: 5")
     parser.add_argument(
-        "--learner", action="append", metavar="NAME", help="repeatable; the first decides (default: auto, spine)"
+        "--subsamples", type=at_least(2, 100), default=5, metavar="N", help="default: 5"
     )
-    add_repeat_arguments(parser, 3)
+    parser.add_argument(
+        "--learner",
+        action="append",
+        metavar="NAME",
+        help="repeatable; the first decides (default: auto, spine)",
+    )
+    add_repeat_arguments(parser, default_repeats=3)
     add_result_arguments(parser)
     add_limit_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from stream_app.replay.plugins import resolve
-    from stream_app.studies.constructions import Plan, contest, entrants
-    from stream_app.studies.plots import plot_contest
+    from stream_app.evaluation.graph_comparison import GraphComparisonPlan, compare_graphs
+    from stream_app.evaluation.plots import plot_graph_comparison
+    from stream_app.evaluation.plugins import resolve
+    from stream_app.inputs.files.points import read_points
 
     check_plot(args.plot)
-    learners, points = resolve(args.learner or ["auto", "spine"]), load_points(args)
-    warn_if_slow(learners, len(points.ids))
-    ks = args.knn or [k for k in _KS if k < len(points.ids) / 2] or [1]
-    rules = entrants(sorted(set(ks)), sorted(set(args.radius or ())), args.metric, args.standardise)
-    plan = Plan(learners, args.clusters, args.subsamples, args.repeats, args.seed, local_limits(args), as_flag)
-    with naming_flags(), progress("graphs", len(rules)) as advance:
-        outcome = contest(points, rules, plan, advance)
-    for candidate in outcome.constructions:
-        if candidate.note:
-            say(f"{candidate.flags}: {candidate.note}")
+    plan = GraphComparisonPlan(
+        learners=resolve(args.learner or ["auto", "spine"]),
+        ks=args.knn or (),
+        radii=args.radius or (),
+        metric=args.metric,
+        standardise=args.standardise,
+        clusters=args.clusters,
+        subsamples=args.subsamples,
+        repeats=args.repeats,
+        seed=args.seed,
+        limits=overrides(args).local_limits(),
+        spell=as_flag,
+    )
+    comparison = compare_graphs(read_points(args.points, say), plan, TERMINAL)
     if args.json:
-        print_json(outcome)
+        print_json(comparison)
     else:
-        _print(outcome, list(learners) if outcome.labelled else [])
+        _print_graphs(comparison, list(plan.learners) if comparison.labelled else [])
     if args.plot:
-        plot_contest(outcome, args.plot)
+        plot_graph_comparison(comparison, args.plot)
 
 
-def _print(outcome: "Contest", learners: list[str]) -> None:
-    def rounded(value: float | None, places: int = 3) -> str | None:
-        return None if value is None else f"{value:,.{places}f}"
+def _print_graphs(comparison: "GraphComparison", learners: list[str]) -> None:
+    """`learners` is empty if the points have no labels."""
+    title = (
+        f"{count(comparison.points, 'point')}, {comparison.labelled:,} labelled, "
+        f"in {comparison.clusters} clusters"
+    )
+    header = ["graph", "radius", "edges", "components", "Ncut", "within", "to best"]
+    legend = (
+        "within, to best, to labels: "
+        "the share of points on which the clustering differs between subsamples,\n"
+        "from the best graph's, and from the labels."
+    )
+    if learners:
+        header += ["to labels", "cut", "spine bound", *learners]
+        legend += " Under each learner: its mean mistakes."
+    rows = [_row(result, comparison.best, learners) for result in comparison.constructions]
+    print_table(header, rows, title)
+    print(f"\n{legend}")
+    print(f"Best: {comparison.best or 'none'}; {comparison.why}.")
 
-    rows = []
-    for graph in outcome.constructions:
-        across = 0.0 if graph.flags == outcome.best and graph.across else graph.across.get(outcome.best or "")
-        row = [
-            graph.flags,
-            graph.radius,
-            graph.edges,
-            graph.components,
-            *map(rounded, (graph.ncut, graph.within, across)),
-        ]
-        if learners:
-            row += [rounded(graph.to_labels), graph.cut, rounded(graph.bounds.get("spine"), 0)]
-        rows.append([*row, *(rounded(graph.mistakes.get(name), 1) for name in learners)])
-    labelled = ["to labels", "cut", "spine bound", *learners] if learners else []
-    title = f"{count(outcome.points, 'point')}, {outcome.labelled:,} labelled, in {outcome.clusters} clusters"
-    print_table(["graph", "radius", "edges", "components", "Ncut", "within", "to best", *labelled], rows, title)
-    print("\nwithin, to best, to labels: the share of points on which the clustering differs between subsamples,")
-    print("from the best graph's, and from the labels." + " Under each learner: its mean mistakes." * bool(learners))
-    print(f"Best: {outcome.best or 'none'}; {outcome.why}.")
+
+def _row(result: "ConstructionResult", best: str | None, learners: list[str]) -> list[object]:
+    to_best = result.across.get(best or "")
+    if result.flags == best and result.across:
+        to_best = 0.0
+    row: list[object] = [result.flags, result.radius, result.edges, result.components]
+    row += [formatted(measure, ",.3f") for measure in (result.ncut, result.within, to_best)]
+    if learners:
+        spine_bound = formatted(result.bounds.get("spine"), ",.0f")
+        row += [formatted(result.to_labels, ",.3f"), result.cut, spine_bound]
+        row += [formatted(result.mistakes.get(name), ",.1f") for name in learners]
+    return row

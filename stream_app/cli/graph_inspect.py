@@ -1,34 +1,44 @@
 """Measure a graph, and with labels its cut and the bounds, to help choose a learner."""
 
 import argparse
+from typing import TYPE_CHECKING
 
-from stream_app.cli.inputs import add_graph_arguments, load_dataset
-from stream_app.cli.terminal import print_json, print_table
+from stream_app.cli.flags.dataset import add_dataset_arguments, dataset_files
+from stream_app.cli.terminal import print_json, print_table, say
+from stream_app.inputs.graph_context import GraphContext
+
+if TYPE_CHECKING:
+    from stream_app.evaluation.inspection import Inspection
 
 EXAMPLE = "spinestream graph inspect edges.csv --labels labels.csv"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
-    add_graph_arguments(parser, positional=True)
+    add_dataset_arguments(parser, positional=True)
 
 
 def run(args: argparse.Namespace) -> None:
-    from stream_app.studies.inspection import inspect
+    from stream_app.evaluation.inspection import inspect
 
-    found = inspect(load_dataset(args))
+    inspection = inspect(dataset_files(args).read(GraphContext(), say))
     if args.json:
-        print_json(vars(found) | {"advice": found.advice})
-        return
+        print_json(vars(inspection) | {"advice": inspection.advice})
+    else:
+        _print_inspection(inspection)
+
+
+def _print_inspection(inspection: "Inspection") -> None:
     rows: list[tuple[str, int]] = [
-        ("edges", found.edges),
-        ("components", found.components),
-        ("vertices in the largest", found.largest_component),
-        ("its diameter, at least", found.diameter),
-        ("isolated vertices", found.isolated),
-        ("largest degree", found.largest_degree),
+        ("edges", inspection.edges),
+        ("components", inspection.components),
+        ("vertices in the largest", inspection.largest_component),
+        ("its diameter, at least", inspection.diameter),
+        ("isolated vertices", inspection.isolated),
+        ("largest degree", inspection.largest_degree),
     ]
-    if labels := found.labels:
+    labels = inspection.labels
+    if labels:
         rows += [
             ("labelled vertices", labels.labelled),
             ("classes", labels.classes),
@@ -37,7 +47,11 @@ def run(args: argparse.Namespace) -> None:
             ("cut: those whose ends differ", labels.cut),
             ("cut with the labels shuffled", round(labels.chance_cut)),
             ("cut of the spine", labels.spine_cut),
-            *((f"bound on the mistakes of {name}", int(bound)) for name, bound in labels.bounds.items()),
         ]
-    print_table(("vertices", f"{found.vertices:,}"), rows)
-    print("\n" + "The bounds need a label on every vertex. " * bool(labels and not labels.bounds) + found.advice)
+        for learner, bound in labels.bounds.items():
+            rows.append((f"bound on the mistakes of {learner}", int(bound)))
+    print_table(("vertices", f"{inspection.vertices:,}"), rows)
+    advice = inspection.advice
+    if labels and not labels.bounds:
+        advice = f"The bounds need a label on every vertex. {advice}"
+    print(f"\n{advice}")

@@ -1,90 +1,188 @@
-"""What a graph answers about a vertex. Nothing here changes anything."""
+"""The rules by which a graph answers about a vertex. Nothing here changes anything.
 
-from collections.abc import Mapping
+`is_asked` says whether the learner is consulted, and `answer` makes the answer from what it said.
+A query, a prediction for many vertices and a compiled run all go through these two.
+"""
+
+from collections.abc import Iterator, Mapping
 
 import numpy as np
+from msgspec import Struct
 
+from stream_app.events import Basis
 from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Guess, Learner
 
-Answers = dict[str, str | None]  # each learner's label
+LabelsByLearner = dict[str, str | None]
+
+NO_GUESS = Guess(-1)
+_BATCH = 20_000  # vertices whose guesses are held at a time
 
 
-def can_answer(graph: LabelledGraph, learner: Learner, vertex: int) -> bool:
-    """Whether a learner has anything to go on at a vertex, which is -1 if it is unknown. If not, it abstains."""
-    if vertex >= 0 and graph.spine.reaches_label(vertex):
-        return True
-    if graph.settings.labelling == "positive-only":
-        return vertex >= 0 and graph.labelled_count > 0
-    described = learner.reads_features and vertex >= 0 and graph.features is not None and graph.features.has(vertex)
-    return (described or not learner.reads_graph) and graph.labelled_count > 0
+class Subject(Struct, gc=False):
+    """The vertex asked about, or -1 for an unknown one, as it stood at the time.
+
+    `label` is its own, or -1. `reaches_label` says whether its component has any.
+    """
+
+    vertex: int
+    label: int
+    reaches_label: bool
+
+    @classmethod
+    def now(cls, graph: LabelledGraph, vertex: int) -> "Subject":
+        if vertex < 0:
+            return cls(vertex, -1, False)
+        return cls(vertex, graph.labels.item(vertex), graph.spine.reaches_label(vertex))
 
 
-def repeats_label(graph: LabelledGraph, learner: Learner, vertex: int) -> bool:
+class Answer(Struct, gc=False):
+    """One learner's answer. A label of -1 is none, and the score is for the positive class."""
+
+    label: int
+    basis: Basis
+    source: int | None = None
+    top: list[tuple[int, float]] | None = None
+    score: float | None = None
+
+
+def repeats_label(graph: LabelledGraph, learner: Learner, subject: Subject) -> bool:
     """Whether a vertex has a label, and the learner's answer is simply that."""
-    if vertex < 0 or graph.labels.item(vertex) < 0:
+    if subject.label < 0:
         return False
-    return graph.settings.labelling != "changing" or (learner.reads_graph and not learner.follows_change)
+    predicts_change = learner.follows_change or not learner.reads_graph
+    return not (graph.settings.rules.labels_change and predicts_change)
 
 
-def ask(graph: LabelledGraph, learners: Mapping[str, Learner], vertex: int, by: Answers) -> Guess | None:
-    """Put every learner's answer in `by`, and return the first learner's guess."""
-    first, in_reach = None, vertex >= 0 and graph.spine.reaches_label(vertex)
-    labelled = in_reach and graph.labels.item(vertex) >= 0
-    for name, learner in learners.items():
-        if labelled and repeats_label(graph, learner, vertex):
-            guess = Guess(graph.labels.item(vertex), vertex)
-        elif in_reach or can_answer(graph, learner, vertex):
-            guess = learner.predict(vertex)
-        else:
-            by[name] = None
-            continue
-        if not by:
-            first = guess
-        by[name] = graph.classes[guess.label]
-    return first
+def is_asked(graph: LabelledGraph, learner: Learner, subject: Subject) -> bool:
+    """Whether a learner is consulted about a vertex. It needs something to go on."""
+    if repeats_label(graph, learner, subject):
+        return False
+    if subject.reaches_label:
+        return True
+    if not graph.labelled_count:
+        return False
+    if learner.scores_every_vertex or not graph.settings.rules.predicts_labels:
+        return subject.vertex >= 0
+    return not learner.reads_graph or _has_features_for(graph, learner, subject)
+
+
+def answer(
+    graph: LabelledGraph, learner: Learner, subject: Subject, guess: Guess, score: float | None
+) -> Answer:
+    """The answer, given the learner's guess and score; NO_GUESS and None if it was not asked."""
+    if repeats_label(graph, learner, subject):
+        return _own_label(graph, learner, subject)
+    if guess.label < 0 and score is None:
+        return Answer(-1, "none")
+    by_features = not subject.reaches_label and _has_features_for(graph, learner, subject)
+    basis: Basis = "features" if by_features else "graph"
+    if guess.label < 0 or not graph.settings.rules.predicts_labels:
+        return Answer(-1, basis, score=score)
+    top = guess.top if guess.top and not graph.knows_one_class else None
+    source = guess.source if guess.source is not None and guess.source >= 0 else None
+    return Answer(guess.label, basis, source, top, score)
+
+
+def ask(graph: LabelledGraph, learner: Learner, subject: Subject, scored: bool = False) -> Answer:
+    """Answer for one vertex. If `scored` and the graph has a positive class, give its score too."""
+    guess = NO_GUESS
+    own_score = None
+    if is_asked(graph, learner, subject):
+        if graph.settings.rules.predicts_labels:
+            guess = learner.predict(subject.vertex)
+        if scored and graph.settings.positive is not None:
+            own_score = _learner_score(learner, subject.vertex, graph.positive_class)
+    return answer(graph, learner, subject, guess, own_score)
+
+
+def ask_many(graph: LabelledGraph, learner: Learner, vertices: Ints) -> Iterator[Answer]:
+    """What `ask` gives each of some vertices, with scores. The learner is consulted in batches."""
+    is_scored = graph.settings.positive is not None
+    for start in range(0, len(vertices), _BATCH):
+        batch = vertices[start : start + _BATCH]
+        subjects = _subjects(graph, batch)
+        asked = [is_asked(graph, learner, subject) for subject in subjects]
+        found = learner.guess_many(batch[np.array(asked)], graph.positive_class)
+        guesses = iter(found.at(np.arange(len(found.scores))))
+        own_scores = iter(found.scores.tolist())
+        for subject, was_asked in zip(subjects, asked, strict=True):
+            guess = next(guesses) if was_asked else NO_GUESS
+            own_score = next(own_scores) if was_asked and is_scored else None
+            yield answer(graph, learner, subject, guess, own_score)
+
+
+def labels_by(
+    graph: LabelledGraph, learners: Mapping[str, Learner], subject: Subject
+) -> LabelsByLearner:
+    """Each learner's label for a vertex."""
+    return {name: label_text(graph, ask(graph, each, subject)) for name, each in learners.items()}
+
+
+def label_text(graph: LabelledGraph, given: Answer) -> str | None:
+    return graph.classes[given.label] if given.label >= 0 else None
 
 
 def score(graph: LabelledGraph, learner: Learner, vertex: int, label: int) -> float | None:
-    """Any vertex's score for a class, which is -1 if no vertex has had it. None is an abstention."""
-    if repeats_label(graph, learner, vertex):
-        return float(graph.labels.item(vertex) == label)
-    if not can_answer(graph, learner, vertex):
-        return None
-    return float(learner.score(vertex, label)) if label >= 0 else 0.0
-
-
-def open_vertices(graph: LabelledGraph) -> Ints:
-    """The unlabelled vertices. Where labels change and every vertex has had one, all of them."""
-    present = graph.present()
-    unlabelled = present[graph.labels[present] < 0]
-    return unlabelled if len(unlabelled) or graph.settings.labelling != "changing" else present
+    """Any vertex's score for any class, which is -1 if no vertex has had it. None abstains."""
+    subject = Subject.now(graph, vertex)
+    if repeats_label(graph, learner, subject):
+        return float(subject.label == label)
+    return _learner_score(learner, vertex, label) if is_asked(graph, learner, subject) else None
 
 
 def scores(graph: LabelledGraph, learner: Learner, vertices: Ints, label: int) -> Floats:
-    """What `score` gives each of some vertices, with NaN for an abstention."""
-    found, asked = np.full(len(vertices), np.nan), _asked(graph, learner, vertices)
-    labelled = graph.labels[vertices] >= 0
-    found[labelled] = graph.labels[vertices[labelled]] == label
+    """What `score` gives each of some vertices of the graph, with NaN for None."""
+    # An unlabelled vertex with a label in reach is always asked. Only the others are looked at.
+    asked = graph.spine.reach_labels(vertices) & (graph.labels[vertices] < 0)
+    found = np.full(len(vertices), np.nan)
+    others = np.flatnonzero(~asked)
+    for place, subject in zip(others.tolist(), _subjects(graph, vertices[others]), strict=True):
+        asked[place] = is_asked(graph, learner, subject)
+        if not asked[place] and subject.label >= 0:
+            found[place] = subject.label == label
     found[asked] = learner.score_many(vertices[asked], label) if label >= 0 else 0
     return found
 
 
-def guesses(graph: LabelledGraph, learner: Learner, vertices: Ints) -> tuple[Ints, Floats]:
-    """The class that a query would give each of some vertices, or -1; and its probability, or NaN."""
-    classes, asked = graph.labels[vertices].astype(np.int64), _asked(graph, learner, vertices)
-    chances = np.where((classes >= 0) & learner.has_confidence, 1.0, np.nan)
-    if len(asked):
-        classes[asked], chances[asked] = learner.predict_many(vertices[asked])
-    return classes, chances
+def open_vertices(graph: LabelledGraph, kind: str | None = None) -> Ints:
+    """The unlabelled vertices of a kind, or those with no kind.
+
+    Where labels change and every such vertex has had one, all of them.
+    """
+    present = graph.of_kind(graph.present(), kind)
+    unlabelled = present[graph.labels[present] < 0]
+    return present if graph.settings.rules.labels_change and not len(unlabelled) else unlabelled
 
 
-def _asked(graph: LabelledGraph, learner: Learner, vertices: Ints) -> Ints:
-    """The places of the vertices about which the learner has something to say."""
-    asked = graph.spine.reach_labels(vertices)
-    for place in np.flatnonzero(~asked).tolist():
-        asked[place] = can_answer(graph, learner, vertices.item(place))
-    for place in np.flatnonzero(graph.labels[vertices] >= 0).tolist():
-        asked[place] = not repeats_label(graph, learner, vertices.item(place))
-    return np.flatnonzero(asked)
+def _own_label(graph: LabelledGraph, learner: Learner, subject: Subject) -> Answer:
+    """The answer that repeats a vertex's label. Where labels change, that is only a prediction."""
+    rules = graph.settings.rules
+    is_positive = subject.label == graph.positive_class
+    if rules.labels_change:
+        return Answer(subject.label, "graph", subject.vertex, None, float(is_positive))
+    if not (rules.predicts_labels or is_positive):
+        return Answer(-1, "known", subject.vertex, None, 0.0)
+    top = [(subject.label, 1.0)] if learner.has_confidence else None
+    return Answer(subject.label, "known", subject.vertex, top, float(is_positive))
+
+
+def _learner_score(learner: Learner, vertex: int, label: int) -> float:
+    return float(learner.score(vertex, label)) if label >= 0 else 0.0
+
+
+def _has_features_for(graph: LabelledGraph, learner: Learner, subject: Subject) -> bool:
+    if learner.judges_by_activity:
+        return subject.vertex >= 0
+    store = graph.features
+    return learner.reads_features and store is not None and store.has(subject.vertex)
+
+
+def _subjects(graph: LabelledGraph, vertices: Ints) -> list[Subject]:
+    known = vertices >= 0
+    labels = np.full(len(vertices), -1)
+    labels[known] = graph.labels[vertices[known]]
+    in_reach = np.zeros(len(vertices), np.bool_)
+    in_reach[known] = graph.spine.reach_labels(vertices[known])
+    return list(map(Subject, vertices.tolist(), labels.tolist(), in_reach.tolist()))

@@ -6,24 +6,25 @@ from typing import Any, overload
 
 import msgspec
 
-from stream_app.engine import capacity, events, pace, runs, sections
-from stream_app.engine.graph_state import GraphState
-from stream_app.engine.update import Update
+from stream_app.engine import capacity, cost_estimate, events, look_ups, runs, sections
+from stream_app.engine.graph_state import GraphState, check_served
+from stream_app.engine.requests import AppliedRequests
 from stream_app.errors import EventError, SnapshotError, brief
 from stream_app.events import (
-    REVISION,
     AbortUpdate,
     Configure,
     Defaults,
     DeleteGraph,
-    Edge,
     Event,
     Features,
     GraphEvent,
     GraphUpdate,
+    Interaction,
     Label,
+    LabelRecord,
     Limits,
     Mistakes,
+    Once,
     Output,
     Prediction,
     Query,
@@ -42,8 +43,11 @@ _NO_TOTAL = Limits().total_memory_mb
 
 
 class Engine:
-    """Applies events to any number of graphs. Its output depends on the order of events and on nothing else.
+    """Applies events to any number of graphs.
 
+    Its output depends on the order of events and on nothing else.
+
+    >>> from stream_app.events import Edge, GraphUpdate, Label, Query
     >>> engine = Engine()
     >>> _ = engine.apply(GraphUpdate(add_edges=[Edge("a", "b"), Edge("x", "y")]))
     >>> _ = engine.apply(Label("a", "fraud"))
@@ -54,10 +58,12 @@ class Engine:
     def __init__(self, plugins: Mapping[str, type[Learner]] | None = None) -> None:
         self.defaults = Defaults()
         self.graphs: dict[str, GraphState] = {}
-        self.deleted: dict[str, int] = {}  # the count of events at which a graph of that name goes on
-        self.kinds = {**BUILT_IN, **ALIASES, **(plugins or {})}
+        # The count of events at which a graph of that name goes on.
+        self.deleted: dict[str, int] = {}
+        self.learner_types = {**BUILT_IN, **ALIASES, **(plugins or {})}
         self._in_scope: Counter[int] = Counter()
-        self._scope_bytes: int | None = None  # of the graphs in the defaults' scope, once that is needed
+        # Of the graphs in the defaults' scope, once that is needed.
+        self._scope_bytes: int | None = None
 
     def apply(self, event: Event | Load) -> list[Output]:
         """Apply an event and return its outputs, or raise `EventError` and apply none of it."""
@@ -65,21 +71,47 @@ class Engine:
             return self._take_defaults(event)
         if type(event) is Restore:
             return self._restore(event)
-        if (state := self.graphs.get(event.graph)) is None:
+        state = self.graphs.get(event.graph)
+        if state is None:
             return self._begin(event)
-        if state.revision < self.defaults.revision:
-            self._upgrade(state)
+        if not isinstance(event, Load) and event.once is not None:
+            return self._apply_once(state, event, event.once)
+        return self._apply_to(state, event)
+
+    def is_repeat(self, graph: str, once: Once) -> bool:
+        """Whether a graph has already applied an event, and so would pass over it."""
+        requests = self.graphs[graph].requests if graph in self.graphs else None
+        return requests is not None and requests.has(once)
+
+    def _apply_once(self, state: GraphState, event: GraphEvent, once: Once) -> list[Output]:
+        """The pieces of an update share one `once`, which is noted when the last is applied."""
+        requests = state.requests or AppliedRequests()
+        if requests.has(once):
+            return []
+        requests.check(once)
+        applied = state.applied
+        outputs = self._apply_to(state, event)
+        if state.applied > applied:
+            requests.add(once, state.limits)
+            state.requests = requests
+        return outputs
+
+    def _apply_to(self, state: GraphState, event: GraphEvent | Load) -> list[Output]:
         if self.defaults.limits.total_memory_mb < _NO_TOTAL:
             return self._share_memory(state, event)
         return self._route(state, event)
 
-    def apply_run(self, events: Sequence[Any], start: int = 0, answered: bool = True) -> tuple[int, list[Prediction]]:
-        """Apply as many events from `start` on as can go through compiled code together, just as `apply` would.
+    def apply_run(
+        self, events: Sequence[Any], start: int = 0, answered: bool = True
+    ) -> tuple[int, list[Prediction]]:
+        """Apply as many events from `start` on as can go through compiled code together, just as
+        `apply` would.
 
         Return how many that was, which may be none, and if `answered` their outputs.
         """
-        state, defaults = self.graphs.get(getattr(events[start], "graph", "")), self.defaults
-        if state is None or state.revision < defaults.revision or defaults.limits.total_memory_mb < _NO_TOTAL:
+        state = self.graphs.get(getattr(events[start], "graph", ""))
+        defaults = self.defaults
+        if state is None or defaults.limits.total_memory_mb < _NO_TOTAL:
             return 0, []
         return runs.apply(state, events, start, answered)
 
@@ -91,10 +123,23 @@ class Engine:
     def look_up(self, event: Suggest) -> Suggestions: ...
 
     def look_up(self, event: Query | Rank | Suggest) -> Prediction | Ranking | Suggestions:
-        """Answer from a graph as it stands. Nothing changes, not even `applied`. Raises `EventError`."""
+        """Answer from a graph as it stands.
+
+        Nothing changes, not even `applied`. Raises `EventError`.
+        """
         if event.graph not in self.graphs:
             raise EventError(f"there is no graph named {brief(event.graph)}")
-        return events.look_up(self.graphs[event.graph], event)
+        return look_ups.look_up(self.graphs[event.graph], event)
+
+    def label_history(self, graph: str, vertex: str) -> list[LabelRecord]:
+        """A vertex's latest labels and withdrawals, oldest first; none for an unknown vertex.
+
+        Nothing changes. Raises `EventError` for an unknown graph.
+        """
+        if graph not in self.graphs:
+            raise EventError(f"there is no graph named {brief(graph)}")
+        state = self.graphs[graph]
+        return state.records.of(state.graph.index.get(vertex, -1))
 
     def counts(self, graph: str) -> list[Mistakes]:
         """Every learner's totals now; none for an unknown graph."""
@@ -109,20 +154,25 @@ class Engine:
         return sum(map(capacity.memory, list(self.graphs.values())))
 
     def may_rebuild(self, event: Event) -> bool:
-        """Whether an event, applied next, is one that may recompute a spine in full and publish that."""
-        return pace.may_rebuild(self.graphs.get(getattr(event, "graph", "")), event)
+        """Whether an event, applied next, is one that may recompute a spine in full and publish
+        that.
+        """
+        return cost_estimate.may_rebuild(self.graphs.get(getattr(event, "graph", "")), event)
 
     def is_slow(self, event: Event) -> bool:
         """Whether applying an event next may take milliseconds or more."""
         state = self.graphs.get(getattr(event, "graph", ""))
-        return (state is not None and state.revision < self.defaults.revision) or pace.is_slow(state, event)
+        return cost_estimate.is_slow(state, event)
 
     def learners_named(self, names: Iterable[str]) -> dict[str, type[Learner]]:
         """The classes of some learners, or an `EventError`."""
         for name in names:
-            if name not in self.kinds:
-                raise EventError(f"there is no learner named {brief(name)}; choose from {', '.join(self.kinds)}")
-        return {name: self.kinds[name] for name in names}
+            if name not in self.learner_types:
+                raise EventError(
+                    f"there is no learner named {brief(name)}; "
+                    f"choose from {', '.join(self.learner_types)}"
+                )
+        return {name: self.learner_types[name] for name in names}
 
     def adopt(self, state: GraphState) -> None:
         """Take on a graph that is new or restored."""
@@ -131,32 +181,30 @@ class Engine:
         if self._scope_bytes is not None and state.scope == self.defaults.scope:
             self._scope_bytes += capacity.memory(state)
 
-    def upgrade(self) -> None:
-        """Bring every graph to today's revision now. A worker does not: its journal says when."""
-        self.apply(msgspec.structs.replace(self.defaults, revision=REVISION))
-        for state in self.graphs.values():
-            self._upgrade(state)
-
     def _route(self, state: GraphState, event: GraphEvent | Load) -> list[Output]:
         match event:
             case Query():
                 return events.query(state, event)
             case Label():
                 return events.label(state, event)
+            case Interaction():
+                return events.interaction(state, event)
             case GraphUpdate():
-                return events.piece(state, event)
+                return events.update_piece(state, event)
             case Features():
                 return events.features(state, event)
             case Load():
-                return events.update(state, Update(event.edges))
+                return events.load(state, event.edges)
             case Rank() | Suggest():
-                return events.request(state, event)
+                return look_ups.request(state, event)
             case Report():
                 return events.report(state, event)
             case Rebuild():
                 return events.rebuild(state)
             case Configure():
-                return events.configure(state, event, self.learners_named(event.learners or state.trials.learners))
+                return events.configure(
+                    state, event, self.learners_named(event.learners or state.trials.learners)
+                )
             case AbortUpdate():
                 state.pieces.abort(event.more)
             case DeleteGraph():
@@ -168,58 +216,72 @@ class Engine:
         if state.scope != self.defaults.scope or isinstance(event, DeleteGraph):
             return self._route(state, event)
         others = self._taken() - capacity.memory(state)
-        room, state.room = state.room, (self.defaults.limits.total_memory_mb << 20) - others
+        room = state.room
+        state.room = (self.defaults.limits.total_memory_mb << 20) - others
         try:
             return self._route(state, event)
         finally:
-            state.room, self._scope_bytes = room, others + capacity.memory(state)
+            state.room = room
+            self._scope_bytes = others + capacity.memory(state)
 
     def _taken(self) -> int:
         if self._scope_bytes is None:
             scope = self.defaults.scope
-            self._scope_bytes = sum(capacity.memory(state) for state in self.graphs.values() if state.scope == scope)
+            self._scope_bytes = sum(
+                capacity.memory(state) for state in self.graphs.values() if state.scope == scope
+            )
         return self._scope_bytes
 
     def _take_defaults(self, defaults: Defaults) -> list[Output]:
-        if defaults.revision > REVISION:
-            raise EventError(f"the events from here on are of revision {defaults.revision}; use a newer release")
-        GraphState("", defaults, 0).forms(self.learners_named(defaults.learners), defaults.settings)
-        self.defaults, self._scope_bytes = defaults, None
+        check_served(self.learners_named(defaults.learners), defaults.settings)
+        self.defaults = defaults
+        self._scope_bytes = None
         return []
 
     def _begin(self, event: GraphEvent | Load) -> list[Output]:
         """Apply the first event of a graph, which is kept only if the event leaves a trace."""
         if isinstance(event, DeleteGraph) or (isinstance(event, AbortUpdate) and not event.more):
             return []
-        name, defaults, applied = event.graph, self.defaults, self.deleted.get(event.graph, 0)
+        name = event.graph
+        defaults = self.defaults
+        applied = self.deleted.get(event.graph, 0)
         state = GraphState(name, defaults, applied)
-        forms = state.forms(self.learners_named(defaults.learners), defaults.settings)
-        state.set_up(forms, defaults.window, defaults.settings)
+        state.set_up(self.learners_named(defaults.learners), defaults.window, defaults.settings)
         self._admit(state)
         try:
             return self.apply(event)
         finally:
-            if state.applied > applied or state.pieces.held or state.pieces.spoiled:
+            if state.applied > applied or state.pieces.pending or state.pieces.aborted:
                 self.deleted.pop(name, None)
             else:
                 self._drop(state)
 
     def _restore(self, event: Restore) -> list[Output]:
-        """Take a graph from a state file. Its `applied` goes on from the file's, or the name's if that is later."""
-        name, present = event.graph, self.graphs.get(event.graph)
+        """Take a graph from a state file.
+
+        Its `applied` goes on from the file's, or the name's if that is later.
+        """
+        name = event.graph
+        present = self.graphs.get(event.graph)
         if present is not None and not event.replace:
-            raise EventError(f"there is already a graph named {brief(name)}; ask to replace it, or choose another name")
+            raise EventError(
+                f"there is already a graph named {brief(name)}; ask to replace it, "
+                "or choose another name"
+            )
         try:
             _, graphs = sections.split(event.state)
             if len(graphs) != 1:
-                raise SnapshotError(f"the state holds {len(graphs):,} graphs, and one is imported at a time")
-            state = sections.graph(name, next(iter(graphs.values())), self.kinds)
+                raise SnapshotError(
+                    f"the state holds {len(graphs):,} graphs, and one is imported at a time"
+                )
+            state = sections.graph(name, next(iter(graphs.values())), self.learner_types)
         except SnapshotError as error:
             raise EventError(str(error)) from error
         state.scope = self.defaults.scope
-        self._upgrade(state)
         if present is not None or name in self.deleted:
-            state.applied = state.since = max(state.applied, (present.applied if present else self.deleted[name]) + 1)
+            state.applied = state.since = max(
+                state.applied, (present.applied if present else self.deleted[name]) + 1
+            )
         if present is not None:
             self._drop(present)
         try:
@@ -233,58 +295,37 @@ class Engine:
 
     def _admit(self, state: GraphState) -> None:
         """Adopt a graph, unless its scope has no room for another."""
-        limits, scope = self.defaults.limits, state.scope
+        limits = self.defaults.limits
+        scope = state.scope
         if self._in_scope[scope] >= limits.graphs:
-            raise EventError(f"graph {brief(state.name)} would pass the limit of {limits.graphs:,} graphs; delete one")
-        if (total := limits.total_memory_mb) < _NO_TOTAL and self._taken() + capacity.memory(state) > total << 20:
             raise EventError(
-                f"graph {brief(state.name)} would take the graphs past total_memory_mb, which is {total:,}; "
+                f"graph {brief(state.name)} would pass the limit of {limits.graphs:,} graphs; "
+                "delete one"
+            )
+        total = limits.total_memory_mb
+        if total < _NO_TOTAL and self._taken() + capacity.memory(state) > total << 20:
+            raise EventError(
+                f"graph {brief(state.name)} would take the graphs past total_memory_mb, "
+                f"which is {total:,}; "
                 "delete one or allow more memory"
             )
         self.adopt(state)
-
-    def _upgrade(self, state: GraphState) -> None:
-        if state.revision < self.defaults.revision:
-            state.revision, settings, self._scope_bytes = self.defaults.revision, state.graph.settings, None
-            forms = state.forms(self.learners_named(state.trials.learners), settings)
-            state.set_up(forms, state.trials.window, settings)
 
     def _delete(self, state: GraphState) -> list[Output]:
         """Forget a graph, and say so in a last set of counts."""
         self.deleted[state.name] = applied = state.applied + 1
         self._drop(state)
-        if state.revision == 1:
-            return []
         empty = GraphState(state.name, self.defaults, applied)
-        empty.trials.configure(dict.fromkeys(state.trials.learners, Learner), 1)
-        return [msgspec.structs.replace(counts, deleted=True, revision=msgspec.UNSET) for counts in empty.counts()]
+        empty.trials.configure(
+            dict.fromkeys(state.trials.learners, Learner), 1, empty.graph.settings
+        )
+        return [
+            msgspec.structs.replace(counts, deleted=True, revision=msgspec.UNSET)
+            for counts in empty.counts()
+        ]
 
     def _drop(self, state: GraphState) -> None:
         del self.graphs[state.name]
         self._in_scope[state.scope] -= 1
         if self._scope_bytes is not None and state.scope == self.defaults.scope:
             self._scope_bytes -= capacity.memory(state)
-
-
-def warm_up(learners: Iterable[str] = tuple(BUILT_IN), asking: bool = False, **settings: Any) -> None:
-    """Compile or load the loops that some learners need, so that no event waits.
-
-    `asking` adds those of rankings and reasons. The keywords are a graph's settings, and `features`.
-    """
-    engine, described = Engine(), settings.pop("features", False)
-    ring = [Edge("a", "b"), Edge("b", "c"), Edge("c", "d"), Edge("d", "a")]
-    events: list[Event] = [
-        Configure(list(learners), **settings),
-        GraphUpdate(add_edges=ring),
-        *(Features(name, {"x": float(ord(name))}) for name in "abcd" * described),
-        Label("a", "x"),
-        Label("c", "y"),
-        Query("b", explain=asking),
-        *[Rank(label="x")] * asking,
-        *[Suggest()] * asking,
-        GraphUpdate(add_edges=[Edge("d", "e")], remove_edges=ring[:1]),
-        Label("c", None),
-    ]
-    for event in events:
-        engine.apply(event)
-    engine.apply_run([Query("b")] * runs.SHORTEST)

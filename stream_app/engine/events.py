@@ -1,7 +1,8 @@
 """What each event does to its graph.
 
-Each reads from top to bottom in the same order: find when it happens, refuse it if it must be refused, count it, let
-time pass, change the graph, and see whether that raises an alert. So a refused event has changed nothing.
+Each reads from top to bottom in the same order: find when it happens, refuse it if it must be
+refused, count it, let time pass, change the graph, and see whether that raises an alert. So a
+refused event has changed nothing.
 """
 
 from math import inf
@@ -9,15 +10,22 @@ from math import inf
 import msgspec
 import numpy as np
 
-from stream_app.engine import changes, passing
-from stream_app.engine.capacity import Size, check_capacity, check_growth, check_held, check_update, size_of
-from stream_app.engine.graph_state import GraphState, Kinds, links_for
+from stream_app.engine import changes, expiry, label_checks, labelling, loads, prices, updating
+from stream_app.engine.capacity import (
+    Size,
+    check_capacity,
+    check_growth,
+    check_pending,
+    check_update,
+    size_of,
+    variety_of,
+)
+from stream_app.engine.graph_state import GraphState, LearnerTypes, check_served, links_for
 from stream_app.engine.predictions import predict
-from stream_app.engine.ranking import rank
-from stream_app.engine.suggestions import suggest
 from stream_app.engine.update import Update
 from stream_app.errors import EventError
 from stream_app.events import (
+    REVISION,
     AbortUpdate,
     Alert,
     Configure,
@@ -25,103 +33,103 @@ from stream_app.events import (
     Event,
     Features,
     GraphUpdate,
+    Interaction,
     Label,
     Output,
-    Prediction,
     Query,
-    Rank,
-    Ranking,
     Report,
     SpineRecord,
-    Suggest,
-    Suggestions,
 )
+from stream_app.graph.edges import EdgeList
 from stream_app.graph.labelled import text_bytes
 
 _WAITING_SHARE = 2**20 / 4  # of each megabyte of the limit, for the answers that await a label
-_SPARE_CLASSES = 32  # beyond twice those that vertices hold, before a new class takes the place of an unheld one
+# Beyond twice those that vertices hold, before a new class takes the place of an unused one.
+_SPARE_CLASSES = 32
 
 
 def takes_a_number(event: Event) -> bool:
     """Whether an event that is accepted moves its graph's `applied`."""
-    return not (isinstance(event, AbortUpdate | Defaults) or (isinstance(event, GraphUpdate) and event.more))
+    return not (
+        isinstance(event, AbortUpdate | Defaults) or (isinstance(event, GraphUpdate) and event.more)
+    )
 
 
 def room_for_waiting(state: GraphState) -> tuple[int, float]:
     """How many answers may await their labels, and in how many bytes."""
     limits = state.limits
-    return limits.unanswered, min(limits.memory_mb * _WAITING_SHARE, state.room / 4) if state.revision > 1 else inf
+    return limits.unanswered, min(limits.memory_mb * _WAITING_SHARE, state.room / 4)
 
 
 def query(state: GraphState, event: Query) -> list[Output]:
-    graph, trials = state.graph, state.trials
-    moment = None if state.clock is None or not event.scored else passing.moment_of(state, event.time)
+    graph = state.graph
+    trials = state.trials
+    moment = expiry.moment_of(state, event) if event.scored else None
     state.applied += 1
     trials.queries += 1
     if moment is not None:
-        passing.pass_to(state, moment)
-    answer = predict(graph, trials.learners, event, trials.queries, state.applied)
-    if event.scored and answer.basis != "known" and trials.places is None:
+        expiry.pass_to(state, moment)
+    answer = predict(state, event)
+    awaits_label = answer.basis != "known" and not answer.reopened
+    if event.scored and awaits_label and graph.settings.rules.predicts_labels:
         time = -inf
-        if moment is not None and moment.given is not None and graph.settings.labelling == "changing":
+        if moment is not None and moment.given is not None and graph.settings.rules.labels_change:
             time = moment.given
-        trials.waiting.add(event.vertex, (graph.version, answer.by.copy(), time), *room_for_waiting(state))
+        trials.waiting.add(
+            event.vertex, (graph.version, answer.by.copy(), time), *room_for_waiting(state)
+        )
     return [answer, *_alerts(state)] if state.touched else [answer]
 
 
 def label(state: GraphState, event: Label) -> list[Output]:
-    graph, trials, name, text = state.graph, state.trials, event.vertex, event.label
-    moment = None if state.clock is None else passing.moment_of(state, event.time)
-    unheld = -1
-    if text is not None and (name not in graph.index or text not in graph.class_index):
-        unheld = _check_label(state, name, text, moment)
+    graph = state.graph
+    moment = expiry.moment_of(state, event)
+    label_checks.check_expectation(graph, event)
+    label_checks.check_spelling(graph, event)
+    unused_class = _check_label(state, event, moment)
     state.applied += 1
-    time, changing = inf, graph.settings.labelling == "changing"
+    time = None if moment is None else moment.given
+    if state.clears is not None and labelling.is_loaded(event):
+        state.clears.loading(time)
+    else:
+        state.settle_clears()
     if moment is not None:
-        passing.pass_to(state, moment)
-        if changing and event.time is not None and moment.given is not None:
-            time = moment.given
-
-    vertex = graph.index.get(name, -1)
-    trial = trials.judge(event, vertex, time)
-    old = graph.labels.item(vertex) if vertex >= 0 else -1
-    if old >= 0 and (text is None or not changing):
-        if graph.classes[old] == text:
-            return _alerts(state)
-        trials.withdraw(vertex, corrected=text is not None)
-    if text is None:
-        if old >= 0 and state.ageing is not None:
-            passing.keep(state.ageing, name, graph.now)
-        return _alerts(state, vertex) if old >= 0 else _alerts(state)
-    if vertex < 0:
-        vertex = changes.add_vertex(state, name)
-    if unheld >= 0:
-        trials.replace_class(unheld, text)
-    (trials.observe if changing and old >= 0 else trials.teach)(vertex, graph.class_of(text), trial)
-    return _alerts(state, vertex)
+        expiry.pass_to(state, moment)
+    return _alerts(state, *labelling.apply(state, event, time, unused_class))
 
 
 def features(state: GraphState, event: Features) -> list[Output]:
-    graph, name = state.graph, event.vertex
-    moment = passing.moment_of(state, event.time)
-    vertex, store = graph.index.get(name, -1), graph.feature_store()
-    extra = store.check(vertex, event.features, state.limits) + (text_bytes((name,)) if vertex < 0 else 0)
+    graph = state.graph
+    name = event.vertex
+    moment = expiry.moment_of(state, event)
+    vertex = graph.index.get(name, -1)
+    store = graph.feature_store()
+    extra = store.check(vertex, event.features, state.limits) + (
+        text_bytes((name,)) if vertex < 0 else 0
+    )
     edges = 0
-    if state.links is not None and (link := graph.settings.link) is not None:
+    link = graph.settings.link
+    if state.links is not None and link is not None:
         extra += state.links.check(vertex, event.features)
         edges = link.knn or 1
-    check_growth(state, Size(int(vertex < 0), edges, 0, extra), moment and moment.clock.now)
+    growth = Size(int(vertex < 0), edges, 0, extra)
+    variety = variety_of(state, new_features=store.count_new_keys(event.features))
+    check_growth(state, growth, moment and moment.clock.now, variety)
     state.applied += 1
+    state.settle_clears()
     if moment is not None:
-        passing.pass_to(state, moment)
+        expiry.pass_to(state, moment)
 
+    is_first = graph.features is None
     graph.features = store
     vertex = graph.index[name] if name in graph.index else changes.add_vertex(state, name)
     if state.ageing is not None and moment is not None:
-        passing.keep_described(state, state.ageing, graph.name(vertex), moment.accepted)
-    if not store.set(vertex, event.features):
+        expiry.keep_described(state, state.ageing, graph.name(vertex), moment.accepted)
+    if not (store.set(vertex, event.features) or is_first):
         return _alerts(state)
     graph.version += 1
+    if state.clears is not None:
+        state.clears.features_changed(vertex)
     for learner in state.trials.learners.values():
         learner.features_changed(vertex)
     if state.links is not None:
@@ -129,13 +137,19 @@ def features(state: GraphState, event: Features) -> list[Output]:
     return _alerts(state, vertex)
 
 
-def piece(state: GraphState, event: GraphUpdate) -> list[Output]:
+def interaction(state: GraphState, event: Interaction) -> list[Output]:
+    outputs = update(state, Update.of_interaction(event))
+    return [each for each in outputs if not isinstance(each, SpineRecord) or each.how == "rebuilt"]
+
+
+def update_piece(state: GraphState, event: GraphUpdate) -> list[Output]:
     """Hold a piece of an update, or apply the update if this is its last piece."""
-    if (whole := state.pieces.take(event)) is not None:
+    whole = state.pieces.take(event)
+    if whole is not None:
         return update(state, whole)
-    if state.pieces.held is not None:
+    if state.pieces.pending is not None:
         try:
-            check_held(state, state.pieces.held)
+            check_pending(state, state.pieces.pending)
         except EventError:
             state.pieces.abort(more=True)
             raise
@@ -143,19 +157,22 @@ def piece(state: GraphState, event: GraphUpdate) -> list[Output]:
 
 
 def update(state: GraphState, whole: Update) -> list[Output]:
-    graph = state.graph
-    moment = passing.moment_of(state, whole.time)
+    moment = expiry.moment_of(state, whole)
     check_update(state, whole, moment and moment.clock.now)
     state.applied += 1
-    how = None if moment is None else passing.pass_to(state, moment)
+    state.settle_clears()
+    return _after_change(state, updating.apply(state, whole, moment))
 
-    summed = graph.settings.repeated_edges == "sum"
-    if state.ageing is not None and moment is not None:
-        whole, summed = passing.aged(state, state.ageing, whole, moment.accepted), False
-    how = passing.either(how, changes.change(state, whole, summed))
-    if state.links is not None:
-        changes.claim(graph, state.links, whole)
-    return [] if how is None else [_spine(state, how), *_alerts(state)]
+
+def load(state: GraphState, edges: EdgeList) -> list[Output]:
+    """Add a whole graph as one event. Its interactions give what they would one at a time."""
+    edges = loads.checked(edges)
+    if edges.interactions is None or edges.interactions.times is None:
+        return update(state, Update(edges))
+    check_update(state, Update(edges), state.clock.now)
+    state.applied += 1
+    state.settle_clears()
+    return _after_change(state, loads.apply_timed(state, edges))
 
 
 def rebuild(state: GraphState) -> list[Output]:
@@ -169,83 +186,114 @@ def report(state: GraphState, event: Report) -> list[Output]:
     return [*state.counts()]
 
 
-def request(state: GraphState, event: Rank | Suggest) -> list[Output]:
-    answer = look_up(state, event)
-    state.applied = answer.applied = state.applied + 1
-    return [answer]
-
-
-def look_up(state: GraphState, event: Query | Rank | Suggest) -> Prediction | Ranking | Suggestions:
-    """Answer from the graph as it stands, and change nothing."""
-    graph, trials = state.graph, state.trials
-    if isinstance(event, Query):
-        return predict(graph, trials.learners, event, trials.queries, state.applied)
-    if isinstance(event, Suggest):
-        names = [graph.name(vertex) for vertex in suggest(graph, trials.served, event.k)]
-        return Suggestions(graph=state.name, id=event.id, vertices=names, applied=state.applied)
-    positive = graph.settings.positive
-    if (text := positive if event.label is None else event.label) is None:
-        raise EventError("a ranking needs a class: give its label, or set positive for the graph")
-    if trials.places is not None and text != positive:
-        raise EventError("under positive-only, only the class that positive names can be ranked")
-    number = graph.class_index.get(text, -1)
-    best = [(graph.name(v), score) for v, score in rank(graph, trials.served, number, event.k)] if number >= 0 else []
-    return Ranking(graph=state.name, id=event.id, label=text, vertices=best, applied=state.applied)
-
-
-def configure(state: GraphState, event: Configure, kinds: Kinds) -> list[Output]:
-    graph, ageing, links = state.graph, state.ageing, state.links
-    settings, limits = event.over(graph.settings), msgspec.structs.replace(state.limits, **event.limits or {})
-    forms = state.forms(kinds, settings)
+def configure(state: GraphState, event: Configure, learner_types: LearnerTypes) -> list[Output]:
+    graph = state.graph
+    ageing = state.ageing
+    links = state.links
+    settings = event.over(graph.settings)
+    limits = msgspec.structs.replace(state.limits, **event.limits or {})
+    check_served(learner_types, settings)
+    label_checks.check_positive(graph, settings.positive)
     vertices, edges, classes, extra = size_of(state)
     if ageing is None and settings.edge_lifetime is not None:
-        extra += passing.ageing_bytes(graph)
+        extra += expiry.ageing_bytes(graph)
     if settings.link is not None and settings.link != graph.settings.link:
         extra += links_for(graph, settings.link).check_all()
-    check_capacity(limits, forms, vertices, edges, classes, extra, state.room)
+    check_capacity(
+        limits,
+        learner_types,
+        vertices,
+        edges,
+        classes,
+        extra,
+        state.room,
+        settings.rules,
+        variety_of(state),
+    )
     state.applied += 1
 
     state.limits = limits
     graph.version += settings != graph.settings
-    state.set_up(forms, event.window or state.trials.window, settings)
+    changes_lifetime = settings.edge_lifetime != graph.settings.edge_lifetime
+    if changes_lifetime:  # so that a longer one brings back nothing that has expired
+        graph.settle_activity(graph.present())
+    state.set_up(learner_types, event.window or state.trials.window, settings)
+    if changes_lifetime:
+        graph.settle_activity(graph.present())
     if links is not None and links is not state.links:
         changes.relink(state, [], links.edges())
     if state.ageing is not None and state.ageing is not ageing:
-        passing.start_ageing(state, state.ageing)
+        expiry.start_ageing(state, state.ageing)
     if state.links is not None and state.links is not links:
         changes.relink(state, state.links.start(), [])
-    if moment := passing.moment_of(state, None):
-        passing.pass_to(state, moment)
+    moment = expiry.moment_of(state, None)
+    if moment:
+        expiry.pass_to(state, moment)
     return _alerts(state)
 
 
-def _check_label(state: GraphState, name: str, text: str, moment: passing.Moment | None) -> int:
-    """Refuse a new vertex or class past a limit. Return the unheld class whose place a new one takes, or -1."""
-    graph, unheld = state.graph, -1
-    new = [each for each, known in ((name, graph.index), (text, graph.class_index)) if each not in known]
-    if (new_class := text not in graph.class_index) and state.revision > 1:
-        sizes = graph.class_sizes[: len(graph.classes)].copy()
-        if (old := graph.label_of(name)) is not None and graph.settings.labelling != "changing":
-            sizes[graph.class_index[old]] -= 1
-        held = int(np.count_nonzero(sizes))
-        if held < len(sizes) >= min(state.limits.classes, 2 * held + _SPARE_CLASSES):
-            unheld, new_class = int(sizes.argmin()), False
-    growth = Size(int(name not in graph.index), 0, int(new_class), text_bytes(new))
-    check_growth(state, growth, moment and moment.clock.now)
-    return unheld
+def _check_label(state: GraphState, event: Label, moment: expiry.Moment | None) -> int:
+    """Refuse a new vertex, a new class or a signed record past a limit.
 
-
-def _spine(state: GraphState, how: changes.How) -> SpineRecord:
+    Return the unused class whose place a new one takes, or -1.
+    """
     graph = state.graph
-    return SpineRecord(state.name, graph.vertices, graph.edges, graph.components, how, state.applied)
+    name = event.vertex
+    text = event.label
+    if text is None or (name in graph.index and text in graph.class_index and not event.is_signed):
+        return -1
+    unused = -1
+    new = [
+        each
+        for each, known in ((name, graph.index), (text, graph.class_index))
+        if each not in known
+    ]
+    new_class = text not in graph.class_index
+    if new_class:
+        sizes = graph.class_sizes[: len(graph.classes)].copy()
+        old = graph.label_of(name)
+        if old is not None and not graph.settings.rules.labels_change:
+            sizes[graph.class_index[old]] -= 1
+        in_use = int(np.count_nonzero(sizes))
+        most_classes = min(state.limits.classes, 2 * in_use + _SPARE_CLASSES)
+        if in_use < len(sizes) and len(sizes) >= most_classes:
+            unused = int(sizes.argmin())
+            new_class = False
+    extra = text_bytes(new)
+    if event.is_signed:
+        extra += prices.of_record(text, event.by, event.note)
+    growth = Size(int(name not in graph.index), 0, int(new_class), extra)
+    check_growth(state, growth, moment and moment.clock.now)
+    return unused
+
+
+def _after_change(state: GraphState, spine_change: changes.SpineChange | None) -> list[Output]:
+    return [] if spine_change is None else [_spine(state, spine_change), *_alerts(state)]
+
+
+def _spine(state: GraphState, spine_change: changes.SpineChange) -> SpineRecord:
+    graph = state.graph
+    return SpineRecord(
+        state.name,
+        graph.vertices,
+        graph.edges,
+        graph.components,
+        spine_change,
+        state.applied,
+        state.time,
+    )
 
 
 def _alerts(state: GraphState, *vertices: int) -> list[Output]:
-    """Look for crossings around these vertices, and around those whose edges the event has changed."""
+    """Look for alerts around these vertices, and those whose edges the event has changed."""
     if state.alerts is None:
         return []
-    graph, names, state.touched = state.graph, state.touched, []
-    touched = list(dict.fromkeys([*vertices, *(graph.index[name] for name in names if name in graph.index)]))
+    graph = state.graph
+    names = state.touched
+    state.touched = []
+    touched = list(
+        dict.fromkeys([*vertices, *(graph.index[name] for name in names if name in graph.index)])
+    )
     return [
         Alert(
             graph=state.name,
@@ -253,6 +301,12 @@ def _alerts(state: GraphState, *vertices: int) -> list[Output]:
             score=score,
             source=None if source is None else graph.names[source],
             applied=state.applied,
+            score_is_probability=state.score_is_probability,
+            revision=REVISION,
+            time=state.time,
+            reopened=reopened or msgspec.UNSET,
         )
-        for vertex, score, source in (state.alerts.after(state.trials.served, touched) if touched else ())
+        for vertex, score, source, reopened in (
+            state.alerts.after(state.trials.served, state.clears, touched) if touched else ()
+        )
     ]

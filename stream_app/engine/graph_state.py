@@ -8,138 +8,222 @@ import msgspec
 
 from stream_app.engine.ageing import Ageing
 from stream_app.engine.alerts import Alerts
+from stream_app.engine.clears import Clears, Reopenings
 from stream_app.engine.clock import Clock
+from stream_app.engine.label_records import LabelRecords
+from stream_app.engine.requests import AppliedRequests
 from stream_app.engine.trials import Trials
 from stream_app.engine.update import Pieces
 from stream_app.errors import EventError, SnapshotError, brief
 from stream_app.events import REVISION, Defaults, Link, Mistakes, Settings
+from stream_app.events.labellings import RULES
 from stream_app.graph.labelled import LabelledGraph
-from stream_app.learners import Learner
+from stream_app.learners import ALIASES, BUILT_IN, Learner
+from stream_app.learners.auto.learner import Auto
 from stream_app.scoring.leaks import LeakWatch
 from stream_app.stored import number, require
 
 if TYPE_CHECKING:
-    from stream_app.points.live import Links
+    from stream_app.points.linker import PointLinker
 
-Kinds = Mapping[str, type[Learner]]
+LearnerTypes = Mapping[str, type[Learner]]
 
 _MANY_LABELS = 30
 _WARNINGS = 10  # of one kind
+_OF_ALERTS = "alert_above", "alert_kind", "positive"  # settings whose change begins them afresh
+_COUNTS = (
+    "applied",
+    "since",
+    "patches",
+    "fixed",
+    "report",
+    "clock",
+    "late_edges",
+    "late_labels",
+    "positions_known",
+)
 
 
 class GraphState:
     """A graph and its trials. The parts that only some settings need are None without them."""
 
     def __init__(self, name: str, defaults: Defaults, applied: int) -> None:
-        self.name, self.limits, self.scope, self.revision = name, defaults.limits, defaults.scope, defaults.revision
+        self.name = name
+        self.limits = defaults.limits
+        self.scope = defaults.scope
+        self.first_revision = defaults.revision  # of the release that began it
         self.applied = self.since = applied
         self.graph = LabelledGraph()
         self.trials = Trials(self.graph)
+        self.records = LabelRecords(self.graph)
         self.pieces = Pieces()
         self.patches: int | None = None  # since the last rebuild; None before the first
         self.fixed = True  # no update has followed a label
-        self.report: tuple[int, str | None] = -1, None  # the `applied` and the id of the latest report
+        # The `applied` and the id of the latest report.
+        self.report: tuple[int, str | None] = -1, None
         self.room = inf  # the bytes that the other graphs of its scope leave it
-        self.clock: Clock | None = None
+        self.clock = Clock()
+        self.late_edges = 0  # that had expired when they arrived
+        self.late_labels = 0  # that were older than their vertex's label
+        # How far it has read its source topics; the Kafka shell's own plain data.
+        self.positions: Any = None
+        self.positions_known = True  # false if it was stored by a release that kept no positions
         self.ageing: Ageing | None = None
-        self.links: Links | None = None
+        self.links: PointLinker | None = None
         self.alerts: Alerts | None = None
+        self.clears: Clears | None = None  # where labels are cases, and auto is served
         self._leaks = LeakWatch()
-        self.touched: list[str] = []  # for the alerts: the vertices whose edges the event in hand has changed
-        self.values: dict[str, dict[str, Any]] = {}  # a Python caller's vertices and labels that are not text, packed
+        self.requests: AppliedRequests | None = None
+        # For the alerts: the vertices whose edges the event in hand has changed.
+        self.touched: list[str] = []
+        # A Python caller's vertices and labels that are not text, packed.
+        self.values: dict[str, dict[str, Any]] = {}
 
     @property
     def bounds_apply(self) -> bool:
-        """Whether the trials so far met the bounds' assumptions: a fixed graph, and prompt labels that stay."""
+        """Whether the trials so far met the bounds' assumptions: a fixed graph, and prompt labels
+        that stay.
+        """
         return self.fixed and self.trials.prompt
 
-    def forms(self, kinds: Kinds, settings: Settings) -> dict[str, type[Learner]]:
-        """The classes that would do some learners' work under some settings, or an `EventError`."""
-        forms = {name: kind.form(settings, self.revision) for name, kind in kinds.items()}
-        name, served = next(iter(forms.items()))
-        if settings.labelling == "positive-only" and served.score is Learner.score:
-            raise EventError(f"{name} cannot learn from positives alone; serve auto, by naming it first")
-        return forms
+    @property
+    def time(self) -> float | msgspec.UnsetType:
+        """The clock's time, as outputs carry it."""
+        return msgspec.UNSET if self.clock.now is None else self.clock.now
 
-    def set_up(self, forms: Kinds, window: int, settings: Settings, restoring: bool = False) -> None:
-        """Take on learners and settings, starting the parts that they need and dropping the others."""
-        graph, before = self.graph, self.graph.settings
+    @property
+    def score_is_probability(self) -> bool:
+        return self.trials.served.score_is_probability
+
+    def set_up(
+        self, learner_types: LearnerTypes, window: int, settings: Settings, restoring: bool = False
+    ) -> None:
+        """Take on learners and settings. Start the parts that they need, and drop the others."""
+        graph = self.graph
+        before = self.graph.settings
         graph.settings = settings
-        self.clock = (self.clock or Clock()) if settings.reads_time else None
-        graph.now = self.clock.now if self.clock else None
+        graph.now = self.clock.now
+        graph.observed_at = self.clock.now
         self.ageing = None if settings.edge_lifetime is None else self.ageing or Ageing()
         if settings.link != before.link:
             self.links = None if settings.link is None else links_for(graph, settings.link)
-        if (settings.alert_above, settings.positive) != (before.alert_above, before.positive):
+        if any(getattr(settings, name) != getattr(before, name) for name in _OF_ALERTS):
             self.alerts = None if settings.alert_above is None else Alerts(graph)
-        self.trials.configure(forms, window, restoring)
+        self.trials.configure(learner_types, window, before, restoring)
+        served = self.trials.served
+        if not (settings.rules.labels_are_cases and isinstance(served, Auto)):
+            self.clears = None
+        elif self.clears is None or settings.positive != before.positive:
+            self.clears = Clears(graph, served)
+        else:
+            self.clears.learner = served
+
+    def settle_clears(self) -> None:
+        """Call this before a change that may be news to the clears so far."""
+        if self.clears is not None:
+            self.clears.settle()
+
+    def reopened(self, vertices: list[int]) -> Reopenings:
+        """Those of some vertices that were cleared and are open again."""
+        return {} if self.clears is None else self.clears.reopened(vertices)
 
     def warnings(self) -> list[str]:
         graph = self.graph
-        found = [warning for learner in self.trials.learners.values() for warning in learner.warnings()]
+        found = [
+            warning for learner in self.trials.learners.values() for warning in learner.warnings()
+        ]
         if graph.features is not None:
             found += self._leaks.warnings(graph)[:_WARNINGS]
             found += [
-                f"feature {brief(name)} has too many categories to keep them apart; if it is an id, leave it out"
+                f"feature {brief(name)} has too many categories to keep them apart; "
+                "if it is an id, leave it out"
                 for name in graph.features.crowded()[:_WARNINGS]
             ]
-        many = graph.settings.labelling == "fixed" and graph.labelled_count >= _MANY_LABELS
+        many = graph.settings.rules == RULES["fixed"] and graph.labelled_count >= _MANY_LABELS
         if many and graph.class_sizes.max() == graph.labelled_count:
             found.append(
-                f"every label is {brief(graph.classes[graph.class_sizes.argmax()])}, so every answer will be too; "
-                "if only such cases are ever labelled, set labelling to positive-only"
+                f"every label is {brief(graph.classes[graph.class_sizes.argmax()])}, "
+                "so every answer will be too; "
+                "if only such cases are ever labelled, set positive to that class, "
+                "with no labelling or positive-only"
+            )
+        if self.late_edges:
+            found.append(
+                f"{self.late_edges:,} edges were older than edge_lifetime when they arrived, "
+                "and were left out; "
+                "check their times, or send history before recent records"
             )
         return found
 
     def counts(self) -> list[Mistakes]:
-        graph, trials, warnings = self.graph, self.trials, self.warnings()
+        graph = self.graph
+        trials = self.trials
+        warnings = self.warnings()
+        reports_percentiles = trials.percentiles is not None and not self.score_is_probability
         return [
             Mistakes(
                 graph=self.name,
                 learner=name,
                 id=self.report[1] if self.report[0] == self.applied else None,
-                trials=tally.trials,
-                mistakes=tally.mistakes,
-                abstained=tally.abstained,
-                corrections=tally.corrections,
-                window_trials=len(tally.window),
-                window_mistakes=tally.window_mistakes,
-                classes=tally.classes(),
+                trials=counts.trials,
+                mistakes=counts.mistakes,
+                abstained=counts.abstained,
+                corrections=counts.corrections,
+                window_trials=len(counts.window),
+                window_mistakes=counts.window_mistakes,
+                classes=counts.classes(),
                 vertices=graph.vertices,
                 edges=graph.edges,
                 components=graph.components,
                 applied=self.applied,
-                revision=trials.learners[name].revision,
-                served=not place,
+                revision=REVISION,
+                served=position == 0,
                 since=self.since,
-                confirmed=trials.places.summary() if trials.places and not place else None,
-                warnings=[] if place else warnings,
+                confirmed=trials.percentiles.summary()
+                if trials.percentiles and reports_percentiles and position == 0
+                else None,
+                late_edges=self.late_edges,
+                late_labels=self.late_labels,
+                warnings=[] if position else warnings,
+                time=self.time,
             )
-            for place, (name, tally) in enumerate(trials.tallies.items())
+            for position, (name, counts) in enumerate(trials.mistake_counts.items())
         ]
 
     def state(self, shape: bool = True) -> dict[str, Any]:
-        """Plain data in named sections. Without `shape`, those of the edges and the spine are left out."""
-        graph, trials = self.graph, self.trials
-        own = Defaults(
+        """Plain data in named sections.
+
+        Without `shape`, those of the edges and the spine are left out.
+        """
+        graph = self.graph
+        trials = self.trials
+        defaults = Defaults(
             learners=list(trials.learners),
             window=trials.window,
             limits=self.limits,
             scope=self.scope,
             settings=graph.settings,
-            revision=self.revision,
+            revision=self.first_revision,
         )
-        counts = {name: getattr(self, name) for name in ("applied", "since", "patches", "fixed", "report", "clock")}
-        sections = {"settings": own, **graph.state(shape)}
+        counts = {name: getattr(self, name) for name in _COUNTS}
+        sections = {"settings": defaults, **graph.state(shape)}
         sections |= {"held": self.pieces.state(), "counts": counts | trials.state()}
         for name, learner in trials.learners.items():
-            sections[f"learner:{name}"] = {"revision": learner.revision, "state": learner.state()}
+            sections[f"learner:{name}"] = {"revision": REVISION, "state": learner.state()}
         if self.ageing is not None:
             sections["ageing"] = self.ageing.state(graph)
         if self.links is not None:
             sections["links"] = self.links.state()
         if self.alerts is not None:
             sections["alerts"] = self.alerts.state()
+        if self.requests is not None:
+            sections["requests"] = self.requests.state()
+        if records := self.records.state():
+            sections["records"] = records
+        if self.clears is not None:
+            sections["clears"] = self.clears.state()
+        if self.positions is not None:
+            sections["positions"] = self.positions
         if self.values:
             known: dict[str, Container[str | None]] = {
                 "vertices": graph.index,
@@ -152,25 +236,45 @@ class GraphState:
         return sections
 
     @classmethod
-    def restored(cls, name: str, state: dict[str, Any], kinds: Kinds) -> "GraphState":
-        """The graph that `state` describes. `kinds` holds every learner that it may name."""
-        own, counts = msgspec.convert(state["settings"], Defaults), state["counts"]
-        if own.revision > REVISION:
-            raise SnapshotError(f"the graph is of revision {own.revision}; use a newer release")
-        if missing := [learner for learner in own.learners if learner not in kinds]:
-            raise SnapshotError(f"the snapshot needs a plug-in learner: there is no learner named {brief(missing[0])}")
-        self = cls(name, own, number(counts["applied"], int, "the count of events"))
+    def restored(
+        cls, name: str, state: dict[str, Any], learner_types: LearnerTypes
+    ) -> "GraphState":
+        """The graph that `state` describes. `learner_types` has every learner that it may name."""
+        defaults = msgspec.convert(state["settings"], Defaults)
+        counts = state["counts"]
+        missing = [learner for learner in defaults.learners if learner not in learner_types]
+        if missing:
+            raise SnapshotError(
+                "the snapshot needs a plug-in learner: "
+                f"there is no learner named {brief(missing[0])}"
+            )
+        self = cls(name, defaults, number(counts["applied"], int, "the count of events"))
         self.graph.restore(state)
-        self.since, self.fixed = number(counts["since"], int, "the count of events"), bool(counts["fixed"])
-        self.patches = None if counts["patches"] is None else number(counts["patches"], int, "the count of patches")
-        self.report, self.clock = msgspec.convert(
-            [counts["report"], counts["clock"]], tuple[tuple[int, str | None], Clock | None]
+        self.since = number(counts["since"], int, "the count of events")
+        self.fixed = bool(counts["fixed"])
+        self.patches = (
+            None
+            if counts["patches"] is None
+            else number(counts["patches"], int, "the count of patches")
         )
-        if self.clock is not None:
-            require(all(abs(time) < 1e12 for time in (self.clock.now or 0, *self.clock.doubted)), "the clock")
-        forms = self.forms({each: kinds[each] for each in own.learners}, own.settings)
-        self.set_up(forms, own.window, own.settings, restoring=True)
-        self.trials.restore(counts, {each: state[f"learner:{each}"] for each in own.learners})
+        self.report, self.clock = msgspec.convert(
+            [counts["report"], counts["clock"]], tuple[tuple[int, str | None], Clock]
+        )
+        require(
+            all(abs(time) < 1e12 for time in (self.clock.now or 0, *self.clock.unconfirmed)),
+            "the clock",
+        )
+        self.late_edges = number(counts["late_edges"], int, "the count of late edges")
+        self.late_labels = number(counts["late_labels"], int, "the count of late labels")
+        self.positions = state.get("positions")
+        self.positions_known = bool(counts["positions_known"])
+        self.set_up(
+            {each: learner_types[each] for each in defaults.learners},
+            defaults.window,
+            defaults.settings,
+            restoring=True,
+        )
+        self.trials.restore(counts, {each: state[f"learner:{each}"] for each in defaults.learners})
         self.pieces.restore(state["held"])
         if self.ageing is not None:
             self.ageing.restore(state["ageing"], self.graph)
@@ -178,13 +282,33 @@ class GraphState:
             self.links.restore(state["links"])
         if self.alerts is not None:
             self.alerts.restore(state["alerts"])
+        if "requests" in state:
+            self.requests = AppliedRequests.restored(state["requests"])
+        if "records" in state:
+            self.records.restore(state["records"])
+        if self.clears is not None and "clears" in state:
+            self.clears.restore(state["clears"])
         self.values = msgspec.convert(state.get("values", {}), dict[str, dict[str, Any]])
         require(self.values.keys() <= {"vertices", "labels"}, "the Python values")
         return self
 
 
-def links_for(graph: LabelledGraph, link: Link) -> "Links":
-    """The index of points is loaded only by a graph that links them."""
-    from stream_app.points.live import Links
+def check_served(learner_types: LearnerTypes, settings: Settings) -> None:
+    """Raise `EventError` unless the first learner can be served under some settings.
 
-    return Links(graph, link)
+    The built-in learners are judged by name, so that no release accepts what another refuses.
+    """
+    name, served = next(iter(learner_types.items()))
+    is_built_in = name in BUILT_IN or name in ALIASES
+    ranks_cases = name == "auto" if is_built_in else served.score is not Learner.score
+    if not (settings.rules.predicts_labels or ranks_cases):
+        raise EventError(
+            f"{name} cannot learn from positives alone; serve auto, by naming it first"
+        )
+
+
+def links_for(graph: LabelledGraph, link: Link) -> "PointLinker":
+    """The index of points is loaded only by a graph that links them."""
+    from stream_app.points.linker import PointLinker
+
+    return PointLinker(graph, link)

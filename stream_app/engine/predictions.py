@@ -1,80 +1,100 @@
-"""The prediction event for a query: the label, and where they are wanted, a score and reasons."""
+"""Answers as they are published: the prediction event, and the columns for many vertices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from stream_app.engine import answers
-from stream_app.engine.reasons import reasons
-from stream_app.events import Basis, Prediction, Query, Reasons, Source
+from stream_app.engine.answers import Answer, LabelsByLearner, Subject, label_text
+from stream_app.engine.clears import Clears
+from stream_app.engine.graph_state import GraphState
+from stream_app.engine.reasons import add_surrounding_cases, reasons
+from stream_app.events import REVISION, Prediction, Query
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Learner
 
 
-def predict(graph: LabelledGraph, learners: Mapping[str, Learner], query: Query, seq: int, applied: int) -> Prediction:
-    """Answer a query. The first learner is the one served."""
-    name, settings, served = query.vertex, graph.settings, next(iter(learners))
-    learner, vertex = learners[served], graph.index.get(name, -1)
-    answer = Prediction(
-        query.graph, seq, query.id, name, None, "none", served, None, None, None, {}, applied, learner.revision
-    )
-    if vertex >= 0 and (known := graph.labels.item(vertex)) >= 0 and settings.labelling != "changing":
-        label, answer.basis, answer.source = graph.classes[known], "known", name
-        if settings.labelling == "fixed" or label == settings.positive:
-            answer.label = label
-            if learner.has_confidence:
-                answer.confidence, answer.top = 1.0, [(label, 1.0)]
-        answer.by = dict.fromkeys(learners, answer.label)
-    elif settings.labelling == "positive-only":
-        answer.by = dict.fromkeys(learners)
-        if answers.can_answer(graph, learner, vertex):
-            answer.basis = _basis(graph, learner, vertex)
-    elif (guess := answers.ask(graph, learners, vertex, answer.by)) is not None:
-        answer.label = answer.by[served]
-        answer.basis = "graph" if graph.features is None else _basis(graph, learner, vertex)
-        if guess.source is not None and guess.source >= 0:
-            answer.source = graph.names[guess.source]
-        if guess.top:
-            classes = graph.classes
-            answer.top = [(classes[label], probability) for label, probability in guess.top]
-            answer.confidence = guess.top[0][1]
-    if settings.positive is not None:
-        answer.score = answers.score(graph, learner, vertex, graph.class_index.get(settings.positive, -1))
+def predict(state: GraphState, query: Query) -> Prediction:
+    """Answer a query. A reopened vertex gets a score, and no label."""
+    graph = state.graph
+    subject = Subject.now(graph, graph.index.get(query.vertex, -1))
+    (served_name, served), *others = state.trials.learners.items()
+    answer = answers.ask(graph, served, subject, scored=True)
+    reopened = state.reopened([subject.vertex]).get(subject.vertex)
+    if reopened is not None:
+        answer = Answer(-1, "graph" if graph.adjacency.degree(subject.vertex) else "features")
+        answer.score = reopened.score
+    by = {served_name: label_text(graph, answer)}
+    for name, learner in others:
+        by[name] = label_text(graph, answers.ask(graph, learner, subject))
+    prediction = as_event(graph, served, query, answer, by, state.trials.queries, state.applied)
+    if reopened is not None:
+        prediction.reopened = reopened.changes
+        subject = Subject(subject.vertex, -1, subject.reaches_label)
     if query.explain:
-        answer.reasons = _reasons(graph, learner, vertex, answer)
-    return answer
+        prediction.reasons = reasons(graph, served, subject, answer)
+        if reopened is not None and prediction.reasons is not None:
+            add_surrounding_cases(prediction.reasons, reopened.score)
+    return prediction
 
 
-def predict_all(graph: LabelledGraph, learner: Learner, names: Sequence[str]) -> list[Any]:
-    """Columns of what queries would give: labels, confidences, and scores for any positive class. NaN is none."""
-    vertices, positive = np.array([graph.index.get(name, -1) for name in names], np.int64), graph.settings.positive
-    known, label = np.flatnonzero(vertices >= 0), graph.class_index.get(positive or "", -1)
-    classes, (chances, scores) = np.full(len(names), -1), np.full((2, len(names)), np.nan)
-    if graph.settings.labelling == "positive-only":
-        classes[known] = np.where(graph.labels[vertices[known]] == label, label, -1)
-    else:
-        classes[known], chances[known] = answers.guesses(graph, learner, vertices[known])
-    columns = [np.array([*graph.classes, None], object)[classes].tolist(), chances]
-    if positive is not None:
-        scores[known] = answers.scores(graph, learner, vertices[known], label)
-        columns.append(scores)
-    return columns
+def as_event(
+    graph: LabelledGraph,
+    served: Learner,
+    query: Query,
+    answer: Answer,
+    by: LabelsByLearner,
+    seq: int,
+    applied: int,
+) -> Prediction:
+    """The event for the served learner's answer. That learner comes first in `by`."""
+    top = [(graph.classes[label], probability) for label, probability in answer.top or ()]
+    prediction = Prediction(
+        graph=query.graph,
+        seq=seq,
+        id=query.id,
+        vertex=query.vertex,
+        label=label_text(graph, answer),
+        basis=answer.basis,
+        learner=next(iter(by)),
+        confidence=top[0][1] if top else None,
+        top=top or None,
+        source=None if answer.source is None else graph.names[answer.source],
+        by=by,
+        applied=applied,
+        revision=REVISION,
+    )
+    if graph.now is not None:
+        prediction.time = graph.now
+    if graph.settings.positive is not None:
+        prediction.score = answer.score
+        prediction.score_is_probability = served.score_is_probability
+    return prediction
 
 
-def _basis(graph: LabelledGraph, learner: Learner, vertex: int) -> Basis:
-    described = learner.reads_features and vertex >= 0 and graph.features is not None and graph.features.has(vertex)
-    return "features" if described and not graph.spine.reaches_label(vertex) else "graph"
+def predict_all(
+    graph: LabelledGraph, learner: Learner, names: Sequence[str], clears: Clears | None = None
+) -> list[Any]:
+    """Columns of what queries would give: labels, confidences, and scores for any positive class.
 
-
-def _reasons(graph: LabelledGraph, learner: Learner, vertex: int, answer: Prediction) -> Reasons | None:
-    """Account for the score if there is one, and otherwise for the label's probability."""
-    label = answer.label if graph.settings.positive is None else graph.settings.positive
-    if answer.basis == "none" or label is None or label not in graph.class_index:
-        return None
-    if answers.repeats_label(graph, learner, vertex):
-        own = graph.classes[graph.labels.item(vertex)]
-        return Reasons(label, {"known": float(own == label)}, [Source(answer.vertex, own, 1.0, [answer.vertex])])
-    if vertex < 0:
-        return Reasons(label, learner.explain(vertex, graph.class_index[label]).parts, [])
-    return reasons(graph, learner, vertex, graph.class_index[label])
+    NaN stands for no confidence or no score.
+    """
+    vertices = np.array([graph.index.get(name, -1) for name in names], np.int64)
+    labels: list[str | None] = []
+    confidences = np.full(len(names), np.nan)
+    scores = np.full(len(names), np.nan)
+    reopened = {} if clears is None else clears.reopened(vertices.tolist())
+    for row, answer in enumerate(answers.ask_many(graph, learner, vertices)):
+        if reopened and vertices.item(row) in reopened:
+            labels.append(None)
+            scores[row] = reopened[vertices.item(row)].score
+            continue
+        labels.append(label_text(graph, answer))
+        if answer.top:
+            confidences[row] = answer.top[0][1]
+        if answer.score is not None:
+            scores[row] = answer.score
+    if graph.settings.positive is None:
+        return [labels, confidences]
+    return [labels, confidences, scores]

@@ -1,7 +1,8 @@
 """State as bytes: plain data, bit for bit, never a pickle.
 
-A section is sealed MessagePack in which an array is an extension value: its type, shape and little-endian bytes. A
-graph is several sections, and a state file is one section that holds the others.
+A section is sealed MessagePack in which an array is an extension value: its type, shape and
+little-endian bytes. A graph is several sections, and a state file is one section that holds the
+others.
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,14 +13,17 @@ import msgspec
 import numpy as np
 
 from stream_app.engine import migrations
-from stream_app.engine.graph_state import GraphState, Kinds
+from stream_app.engine.graph_state import GraphState, LearnerTypes
 from stream_app.errors import SnapshotError, brief
 from stream_app.events import DEFAULT_GRAPH, Defaults
 from stream_app.events.values import Count
 from stream_app.stored import Format, require
 
-FORMAT = Format("snapshot", b"SPINESNP", 2, {1: migrations.from_snapshot_1})
-_PREDICTOR = Format("saved predictor", b"SPINEPRD", 1)  # no longer written: a snapshot, and the Python values beside it
+FORMAT = Format(
+    "snapshot", b"SPINESNP", 3, {1: migrations.from_snapshot_1, 2: migrations.from_snapshot_2}
+)
+# No longer written: a snapshot, and the Python values beside it.
+_PREDICTOR = Format("saved predictor", b"SPINEPRD", 1)
 _ARRAY = 1
 
 Sections = Mapping[str, bytes]
@@ -65,10 +69,10 @@ def head(data: bytes) -> Head:
         return msgspec.convert(_opened({"head": data})["head"], Head)
 
 
-def graph(name: str, sections: Sections, kinds: Kinds) -> GraphState:
+def graph(name: str, sections: Sections, learner_types: LearnerTypes) -> GraphState:
     """The graph that some sections describe. Raises `SnapshotError`."""
     with _damage():
-        return GraphState.restored(name, _opened(sections), kinds)
+        return GraphState.restored(name, _opened(sections), learner_types)
 
 
 def _opened(sections: Sections) -> dict[str, Any]:
@@ -76,7 +80,9 @@ def _opened(sections: Sections) -> dict[str, Any]:
     bodies = {name: FORMAT.open(data) for name, data in sections.items()}
     versions = {version for version, _ in bodies.values()}
     require(len(versions) == 1, "the versions of its sections")
-    content = {name: msgspec.msgpack.decode(body, ext_hook=_unpack) for name, (_, body) in bodies.items()}
+    content = {
+        name: msgspec.msgpack.decode(body, ext_hook=_unpack) for name, (_, body) in bodies.items()
+    }
     return FORMAT.migrated(content, versions.pop())
 
 
@@ -87,7 +93,15 @@ def _damage() -> Iterator[None]:
         yield
     except KeyError as missing:
         raise SnapshotError(f"the snapshot is damaged: it lacks {brief(str(missing))}") from missing
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, SyntaxError) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RuntimeError,
+        SyntaxError,
+    ) as error:
         raise SnapshotError(f"the snapshot is damaged: {brief(str(error), 200)}") from error
 
 
@@ -95,9 +109,13 @@ def _pack(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
     if not isinstance(value, np.ndarray) or value.dtype.hasobject:
-        raise SnapshotError(f"a learner's state holds a {type(value).__name__}, which is not plain data")
+        raise SnapshotError(
+            f"a learner's state holds a {type(value).__name__}, which is not plain data"
+        )
     array = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
-    return msgspec.msgpack.Ext(_ARRAY, msgspec.msgpack.encode([array.dtype.str, array.shape, array.ravel().data]))
+    return msgspec.msgpack.Ext(
+        _ARRAY, msgspec.msgpack.encode([array.dtype.str, array.shape, array.ravel().data])
+    )
 
 
 def _unpack(_: int, data: memoryview) -> object:

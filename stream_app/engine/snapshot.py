@@ -11,8 +11,12 @@ Plugins = Mapping[str, type[Learner]] | None
 
 def dump(engine: Engine, graphs: Iterable[str] | None = None) -> bytes:
     """The whole engine, or just some of its graphs."""
-    dumped = {name: dump_graph(engine, name) for name in (engine.graphs if graphs is None else graphs)}
-    head = dump_head(engine) if graphs is None else sections.seal(sections.Head(engine.defaults, {}))
+    dumped = {
+        name: dump_graph(engine, name) for name in (engine.graphs if graphs is None else graphs)
+    }
+    head = (
+        dump_head(engine) if graphs is None else sections.seal(sections.Head(engine.defaults, {}))
+    )
     return sections.seal({"head": head, "graphs": dumped})
 
 
@@ -27,14 +31,23 @@ def dump_head(engine: Engine) -> bytes:
 
 
 def dump_graph(engine: Engine, name: str, shape: bool = True) -> dict[str, bytes]:
-    """One graph, in sections, with or without its shape. A section that has not changed gives the same bytes."""
-    return {section: sections.seal(value) for section, value in engine.graphs[name].state(shape).items()}
+    """One graph, in sections, with or without its shape.
+
+    A section that has not changed gives the same bytes.
+    """
+    return {
+        section: sections.seal(value) for section, value in engine.graphs[name].state(shape).items()
+    }
 
 
-def assemble(head: bytes, graphs: Mapping[str, sections.Sections], plugins: Plugins = None) -> Engine:
+def assemble(
+    head: bytes, graphs: Mapping[str, sections.Sections], plugins: Plugins = None
+) -> Engine:
     """The engine with this head and these graphs. Raises `SnapshotError`."""
-    engine, shared = Engine(plugins), sections.head(head)
-    engine.defaults, engine.deleted = shared.defaults, shared.deleted
+    engine = Engine(plugins)
+    shared = sections.head(head)
+    engine.defaults = shared.defaults
+    engine.deleted = shared.deleted
     for name, parts in graphs.items():
-        engine.adopt(sections.graph(name, parts, engine.kinds))
+        engine.adopt(sections.graph(name, parts, engine.learner_types))
     return engine

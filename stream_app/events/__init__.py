@@ -1,4 +1,11 @@
-"""Typed events and their wire form."""
+"""Typed events and their wire form.
+
+- `inputs` and `outputs` define the events, and `wire` reads and writes them as JSON.
+- `values` checks the text, times and durations in them.
+- `settings` has a graph's settings and limits, and `labellings` the rules of each labelling.
+- `times` reads a time, for events and for every other input.
+- `migrations` updates events that an earlier release stored.
+"""
 
 from stream_app.events.inputs import (
     DEFAULT_GRAPH,
@@ -13,7 +20,9 @@ from stream_app.events.inputs import (
     Features,
     GraphEvent,
     GraphUpdate,
+    Interaction,
     Label,
+    Once,
     Query,
     Rank,
     Rebuild,
@@ -26,18 +35,22 @@ from stream_app.events.outputs import (
     Basis,
     ClassScore,
     Confirmed,
+    Detail,
+    LabelRecord,
     Mistakes,
     Output,
     Prediction,
     Ranking,
     Reasons,
     Rejected,
+    Reopened,
     Source,
     SpineRecord,
     Suggestions,
 )
 from stream_app.events.settings import REVISION, Labelling, Limits, Link, Settings
-from stream_app.events.values import MAX_TEXT, duration, seconds
+from stream_app.events.times import seconds
+from stream_app.events.values import MAX_TEXT, duration, vertex_id
 from stream_app.events.wire import Invalid, decode, decode_output, encode
 
 __all__ = [
@@ -54,17 +67,21 @@ __all__ = [
     "Confirmed",
     "Defaults",
     "DeleteGraph",
+    "Detail",
     "Edge",
     "Event",
     "Features",
     "GraphEvent",
     "GraphUpdate",
+    "Interaction",
     "Invalid",
     "Label",
+    "LabelRecord",
     "Labelling",
     "Limits",
     "Link",
     "Mistakes",
+    "Once",
     "Output",
     "Prediction",
     "Query",
@@ -73,6 +90,7 @@ __all__ = [
     "Reasons",
     "Rebuild",
     "Rejected",
+    "Reopened",
     "Report",
     "Restore",
     "Settings",
@@ -85,4 +103,5 @@ __all__ = [
     "duration",
     "encode",
     "seconds",
+    "vertex_id",
 ]

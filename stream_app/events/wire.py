@@ -6,7 +6,16 @@ import msgspec
 from msgspec import Raw
 
 from stream_app.errors import EventError, brief
-from stream_app.events.inputs import DEFAULT_GRAPH, AbortUpdate, ClientEvent, Defaults, Event, GraphUpdate, Label, Query
+from stream_app.events.inputs import (
+    DEFAULT_GRAPH,
+    AbortUpdate,
+    ClientEvent,
+    Event,
+    GraphUpdate,
+    Interaction,
+    Label,
+    Query,
+)
 from stream_app.events.outputs import Output
 from stream_app.events.values import Text
 
@@ -14,8 +23,8 @@ from stream_app.events.values import Text
 class Invalid(NamedTuple):
     """An event that could not be read.
 
-    `abort` is set for a bad graph update. Apply it in the event's place: an update sent in pieces then fails whole.
-    `graph` is the event's, if so much could be read.
+    `abort` is set for a bad graph update. Apply it in the event's place: an update sent in pieces
+    then fails whole. `graph` is the event's, if so much could be read.
     """
 
     reason: str
@@ -29,10 +38,6 @@ class _Envelope(msgspec.Struct):
     more: bool = False
 
 
-class _Revision(msgspec.Struct):
-    revision: int = 1  # the release that had no such field
-
-
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, EventError)
 _EVENT = msgspec.json.Decoder(Event, float_hook=float)
 _BY_TYPE: dict[str | None, msgspec.json.Decoder[Any]] = {
@@ -40,6 +45,7 @@ _BY_TYPE: dict[str | None, msgspec.json.Decoder[Any]] = {
     "query": msgspec.json.Decoder(Query, float_hook=float),
     "label": msgspec.json.Decoder(Label, float_hook=float),
     "graph_update": msgspec.json.Decoder(GraphUpdate, float_hook=float),
+    "interaction": msgspec.json.Decoder(Interaction, float_hook=float),
 }
 _ARRAY = msgspec.json.Decoder(list[Raw])
 _ENVELOPE = msgspec.json.Decoder(_Envelope)
@@ -49,7 +55,9 @@ encode = msgspec.json.Encoder().encode
 
 
 def decode(data: bytes, implied_type: str | None = None) -> list[Event | Invalid]:
-    """Read a record or a line: one event, or an array of them. A bad event spoils only its own place in the list.
+    """Read a record or a line: one event, or an array of them.
+
+    A bad event spoils only its own place in the list.
 
     `implied_type` is the type of an event that names none.
 
@@ -86,10 +94,7 @@ def json_schema() -> dict[str, Any]:
 
 def _decode_one(data: bytes | Raw, implied_type: str | None) -> Event | Invalid:
     try:
-        event = _BY_TYPE[implied_type].decode(data)
-        if type(event) is Defaults:
-            event.revision = msgspec.json.decode(data, type=_Revision).revision
-        return event
+        return _BY_TYPE[implied_type].decode(data)
     except _UNREADABLE as error:
         reason = _reason(error)
     try:

@@ -23,27 +23,44 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 
 class _Kernel(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        """numba would compile a callee again for each constant that it is given, and for each width of integer."""
+        """numba would compile a callee again for each constant that it is given, and for each width
+        of integer.
+        """
         plain = (numba.types.unliteral(kind) for kind in args)
         widened = tuple(numba.int64 if kind in _NARROW else kind for kind in plain)
         return super().get_call_template(widened, kws)
 
 
 def kernel(function: _Function, **options: bool) -> _Function:
-    """Compile a loop on first use and keep it on disk. It releases the GIL, and divides by zero as numpy does."""
-    usual = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
+    """Compile a loop on first use and keep it on disk.
+
+    It releases the GIL, and divides by zero as numpy does.
+    """
+    usual = {
+        "nopython": True,
+        "nogil": True,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+        "_nrt": True,
+    }
     compiled: Any = _Kernel(function, targetoptions=usual | options)
     compiled._cache = KernelCache(compiled)
     return cast(_Function, compiled)
 
 
 def tight(function: _Function) -> _Function:
-    """A kernel that makes no array and is handed none back. It counts no references, so it is cheap to call."""
+    """A kernel that makes no array and is handed none back.
+
+    It counts no references, so it is cheap to call.
+    """
     return kernel(function, _nrt=False)
 
 
 def inlined(function: _Function) -> _Function:
-    """A tight kernel that is a step of another's inner loop, and is compiled into it. Python cannot call it."""
+    """A tight kernel that is a step of another's inner loop, and is compiled into it.
+
+    Python cannot call it.
+    """
     return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
@@ -59,6 +76,10 @@ def grown(array: _Array, rows: int, fill: float = 0) -> _Array:
 
 
 def release_freed_memory() -> None:
-    """Give the system back the gaps that temporary arrays have left in glibc's heap, which no larger array can use."""
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
-        libc.malloc_trim(0)
+    """Give the system back the gaps that temporary arrays have left in glibc's heap, which no
+    larger array can use.
+    """
+    if sys.platform == "linux":
+        libc = ctypes.CDLL(None)
+        if hasattr(libc, "malloc_trim"):
+            libc.malloc_trim(0)

@@ -1,4 +1,7 @@
-"""Word that compiling has begun. This imports nothing heavy, so a command can listen before it loads numpy."""
+"""Word that compiling has begun.
+
+This imports nothing heavy, so a command can listen before it loads numpy.
+"""
 
 from collections.abc import Callable
 

@@ -1,12 +1,16 @@
-"""Solving a small linear system, with the same rounding everywhere. The released form of `auto` rests on that."""
+"""Solving a small linear system, with the same rounding everywhere."""
 
 from stream_app.graph.arrays import Floats, kernel
 
 
 @kernel
 def solve(matrix: Floats, vector: Floats) -> Floats:
-    """Gauss-Jordan elimination on a small positive definite matrix. LAPACK's rounding could vary with its threads."""
-    matrix, vector = matrix.copy(), vector.copy()
+    """Gauss-Jordan elimination on a small positive definite matrix.
+
+    LAPACK's rounding could vary with its threads.
+    """
+    matrix = matrix.copy()
+    vector = vector.copy()
     for pivot in range(len(vector)):
         for row in range(len(vector)):
             if row != pivot:

@@ -1,7 +1,8 @@
 """The features of a graph's vertices, in flat arrays that take memory by the number of entries.
 
-A column is a name that holds a number, or a name with one of its categories. So a name that is a number at one vertex
-and text at another is two columns. A column that no vertex holds is dropped, and its number is used again.
+A column is a name that holds a number, or a name with one of its categories. So a name that is a
+number at one vertex and text at another is two columns. A column that no vertex holds is dropped,
+and its number is used again.
 """
 
 import heapq
@@ -18,22 +19,30 @@ from stream_app.graph.arrays import Floats, Ints, grown
 from stream_app.graph.quantiles import Quantiles
 from stream_app.stored import array, require
 
-START, COUNT, RANKED_AT = 0, 1, 2
-HOLDERS, IS_CATEGORY = 0, 1
-CATEGORIES_OF_A_NAME, CATEGORIES = 10_000, 200_000  # past either, a new category is stored as OTHER
+START = 0
+COUNT = 1
+RANKED_AT = 2
+HOLDERS = 0
+IS_CATEGORY = 1
+CATEGORIES_OF_A_NAME = 10_000
+CATEGORIES = 200_000  # past either, a new category is stored as OTHER
 OTHER = "(other)"
 
 Changes = Mapping[str, float | str | None]
 
-_ENTRY_BYTES, _SLOT_BYTES, _COLUMN_BYTES = 32, 24, 400  # entries take 16, and as much again may lie unused
+_ENTRY_BYTES = 32
+_SLOT_BYTES = 24
+_COLUMN_BYTES = 400  # entries take 16, and as much again may lie unused
 
 
 class FeatureStore:
-    """Each vertex owns a stretch of `columns` and `numbers`, which `rows[v]` gives by its START and COUNT.
+    """Each vertex owns a stretch of `columns` and `numbers`, which `rows[v]` gives by its START and
+    COUNT.
 
-    `keys[c]` is a column's name and its category, or None for a quantity; `usage[c]` holds its HOLDERS and IS_CATEGORY.
-    `ranks` is room for readers to keep each entry's rank, as of the epoch in the row's RANKED_AT.
-    `previous` is the columns that the vertex changed last had before, and `described` counts the vertices with any.
+    `keys[c]` is a column's name and its category, or None for a quantity; `usage[c]` holds its
+    HOLDERS and IS_CATEGORY. `ranks` is room for readers to keep each entry's rank, as of the epoch
+    in the row's RANKED_AT. `previous` is the columns that the vertex changed last had before, and
+    `described` counts the vertices with any.
     """
 
     def __init__(self) -> None:
@@ -74,16 +83,33 @@ class FeatureStore:
             return []
         return sorted(name for name, known in self._index.items() if OTHER in known)
 
+    def count_new_keys(self, changes: Changes) -> int:
+        """The most columns that some changes add."""
+        return sum(
+            (value if isinstance(value, str) else None) not in self._index.get(name, ())
+            for name, value in changes.items()
+            if value is not None
+        )
+
     def check(self, vertex: int, changes: Changes, limits: Limits) -> int:
-        """Raise `EventError` if a vertex, or a new one (-1), cannot take some changes. Return the most bytes added."""
-        given, new_names, key_bytes, unranked = 0, 0, 0, 0
+        """Raise `EventError` if a vertex, or a new one (-1), cannot take some changes.
+
+        Return the most bytes added.
+        """
+        given = 0
+        new_names = 0
+        key_bytes = 0
+        unranked = 0
         for name, value in changes.items():
             if value is None:
                 continue
             category = value if isinstance(value, str) else None
             if category is None:
                 if not isinstance(value, int | float) or not abs(value) <= float_info.max:
-                    raise EventError(f"feature {brief(name)} is neither a finite number nor text; send null for none")
+                    raise EventError(
+                        f"feature {brief(name)} is neither a finite number nor text; "
+                        "send null for none"
+                    )
                 unranked += 1
             given += 1
             known = self._index.get(name, ())
@@ -94,23 +120,32 @@ class FeatureStore:
         count = given + sum(name not in changes for name in held)
         if count > max(limits.features, len(held)):
             raise EventError(
-                f"the vertex would have {count:,} features; the limit is {limits.features:,} (raise the limit features)"
+                f"the vertex would have {count:,} features; "
+                f"the limit is {limits.features:,} (raise the limit features)"
             )
         if new_names and len(self._index) + new_names > limits.feature_names:
             raise EventError(
-                f"the graph would have over {limits.feature_names:,} feature names; send an id as a feature's value "
+                f"the graph would have over {limits.feature_names:,} feature names; "
+                "send an id as a feature's value "
                 "and not as its name, or raise the limit feature_names"
             )
         sketch_bytes = self.quantiles.memory(unranked) - self.quantiles.memory()
-        return max(0, count - len(held)) * _ENTRY_BYTES + _SLOT_BYTES * (not held) + key_bytes + sketch_bytes
+        return (
+            max(0, count - len(held)) * _ENTRY_BYTES
+            + _SLOT_BYTES * (not held)
+            + key_bytes
+            + sketch_bytes
+        )
 
     def set(self, vertex: int, changes: Changes) -> bool:
         """Apply changes that passed `check`, and return whether any made a difference."""
         self.grow(vertex + 1)
-        stretch, keys = self._stretch(vertex), self.keys
+        stretch = self._stretch(vertex)
+        keys = self.keys
         pairs = zip(self.columns[stretch].tolist(), self.numbers[stretch].tolist(), strict=True)
         held = {keys[pair[0]][0]: pair for pair in pairs}
-        before, fresh = len(held), []
+        before = len(held)
+        fresh = []
         for name, value in changes.items():
             if value is None:
                 held.pop(name, None)
@@ -136,8 +171,15 @@ class FeatureStore:
             self._write(vertex, [])
 
     def memory(self) -> int:
-        """The bytes held. The figure depends on the contents alone, so it is the same after a restore."""
-        return self._entries * _ENTRY_BYTES + self.described * _SLOT_BYTES + self._key_bytes + self.quantiles.memory()
+        """The bytes held. The figure depends on the contents alone, so it is the same after a
+        restore.
+        """
+        return (
+            self._entries * _ENTRY_BYTES
+            + self.described * _SLOT_BYTES
+            + self._key_bytes
+            + self.quantiles.memory()
+        )
 
     def state(self) -> dict[str, Any]:
         vertices, places = self._places()
@@ -152,8 +194,12 @@ class FeatureStore:
 
     @classmethod
     def restored(cls, state: dict[str, Any], slots: int) -> "FeatureStore":
-        """The store that gave a state, for a graph with that many vertex numbers. Raises `SnapshotError`."""
-        store, what = cls(), "the features"
+        """The store that gave a state, for a graph with that many vertex numbers.
+
+        Raises `SnapshotError`.
+        """
+        store = cls()
+        what = "the features"
         store.grow(slots)
         store._restore_keys(state["keys"])
         width = len(store.keys)
@@ -162,10 +208,16 @@ class FeatureStore:
         store._used = store._entries = int(counts.sum())
         store.columns = array(state["columns"], np.int32, (store._used,), what, 0, width - 1).copy()
         store.numbers = array(state["numbers"], np.float64, (store._used,), what).copy()
-        store.ranks, store.described = np.zeros(store._used, np.float32), len(vertices)
-        store.rows[vertices, START], store.rows[vertices, COUNT] = np.cumsum(counts) - counts, counts
+        store.ranks = np.zeros(store._used, np.float32)
+        store.described = len(vertices)
+        store.rows[vertices, START] = np.cumsum(counts) - counts
+        store.rows[vertices, COUNT] = counts
         holders = store.usage[:width, HOLDERS] = np.bincount(store.columns, minlength=width)
-        require(np.all(np.diff(vertices) > 0) and (holders > 0).tolist() == [bool(key) for key in store.keys], what)
+        require(
+            np.all(np.diff(vertices) > 0)
+            and (holders > 0).tolist() == [bool(key) for key in store.keys],
+            what,
+        )
         owners = np.repeat(vertices.astype(np.int64), counts) * width
         require(np.all(np.diff(owners + store.columns) > 0), what)
         names = np.zeros(width, np.int64)
@@ -176,7 +228,8 @@ class FeatureStore:
         return store
 
     def _restore_keys(self, keys: list[Any]) -> None:
-        self.keys, self.usage = [None] * len(keys), np.zeros((len(keys), 2), np.int32)
+        self.keys = [None] * len(keys)
+        self.usage = np.zeros((len(keys), 2), np.int32)
         for column, key in enumerate(keys):
             if key is None:
                 self._free.append(column)
@@ -195,7 +248,9 @@ class FeatureStore:
         known = self._index.get(name, {})
         if category in known:
             return known[category]
-        if category not in (None, OTHER) and (len(known) >= CATEGORIES_OF_A_NAME or self._categories >= CATEGORIES):
+        if category not in (None, OTHER) and (
+            len(known) >= CATEGORIES_OF_A_NAME or self._categories >= CATEGORIES
+        ):
             return self._column(name, OTHER)
         column = heapq.heappop(self._free) if self._free else len(self.keys)
         if column == len(self.keys):
@@ -206,7 +261,8 @@ class FeatureStore:
         return column
 
     def _name(self, column: int, name: str, category: str | None) -> None:
-        self.keys[column], self.usage[column, IS_CATEGORY] = (name, category), category is not None
+        self.keys[column] = (name, category)
+        self.usage[column, IS_CATEGORY] = category is not None
         self._index.setdefault(name, {})[category] = column
         self._categories += category is not None
         self._key_bytes += _bytes_of(name, category)
@@ -216,7 +272,8 @@ class FeatureStore:
         del self._index[name][category]
         if not self._index[name]:
             del self._index[name]
-        self.keys[column], self.renamed = None, self.renamed + 1
+        self.keys[column] = None
+        self.renamed += 1
         self._categories -= category is not None
         self._key_bytes -= _bytes_of(name, category)
         self.quantiles.drop(column)
@@ -224,12 +281,15 @@ class FeatureStore:
 
     def _write(self, vertex: int, entries: list[tuple[int, float]]) -> None:
         """Replace a vertex's entries. A stretch that grows moves to the end of the arrays."""
-        stretch, count = self._stretch(vertex), len(entries)
-        start, old = stretch.start, self.columns[stretch].copy()
+        stretch = self._stretch(vertex)
+        count = len(entries)
+        start = stretch.start
+        old = self.columns[stretch].copy()
         if count > len(old):
             if self._used + count > len(self.columns):
                 self._repack(count)
-            start, self._used = self._used, self._used + count
+            start = self._used
+            self._used = self._used + count
         self.rows[vertex] = start, count, 0
         if count:
             stretch = slice(start, start + count)
@@ -247,20 +307,27 @@ class FeatureStore:
         """The vertices that have features, and where their entries lie, in order."""
         vertices = np.flatnonzero(self.rows[:, COUNT])
         counts = self.rows[vertices, COUNT]
-        return vertices, np.repeat(self.rows[vertices, START] - counts.cumsum() + counts, counts) + np.arange(
-            self._entries
-        )
+        return vertices, np.repeat(
+            self.rows[vertices, START] - counts.cumsum() + counts, counts
+        ) + np.arange(self._entries)
 
     def _repack(self, extra: int) -> None:
         """Close the gaps, and leave as much room again at the end."""
         vertices, places = self._places()
-        size = 2 * (len(places) + extra) + len(self.rows) // 16  # pages that are never written take no memory
-        self.columns, self.numbers = grown(self.columns[places], size), grown(self.numbers[places], size)
-        self.ranks, self._used = np.zeros(len(self.columns), np.float32), len(places)
+        # Pages that are never written take no memory.
+        size = 2 * (len(places) + extra) + len(self.rows) // 16
+        self.columns = grown(self.columns[places], size)
+        self.numbers = grown(self.numbers[places], size)
+        self.ranks = np.zeros(len(self.columns), np.float32)
+        self._used = len(places)
         counts = self.rows[vertices, COUNT]
-        self.rows[vertices, START], self.rows[vertices, RANKED_AT] = counts.cumsum() - counts, 0
+        self.rows[vertices, START] = counts.cumsum() - counts
+        self.rows[vertices, RANKED_AT] = 0
 
 
 def _bytes_of(name: str, category: str | None) -> int:
     """What a column takes, with its text."""
-    return sum((1 if text.isascii() else 4) * len(text) for text in (name, category or "")) + _COLUMN_BYTES
+    return (
+        sum((1 if text.isascii() else 4) * len(text) for text in (name, category or ""))
+        + _COLUMN_BYTES
+    )

@@ -1,4 +1,7 @@
-"""Labelled graphs made to order. Each dataset's labels come in the order that shows what the graph is for."""
+"""Labelled graphs made to order.
+
+Each dataset's labels come in the order that shows what the graph is for.
+"""
 
 from itertools import pairwise
 
@@ -8,7 +11,9 @@ from stream_app.graph.edges import Dataset, EdgeList
 
 
 def octopus(size: int) -> Dataset:
-    """`size` arms of `size` edges and a head, all joined at a centre. Only the head is +1, so the cut is 1.
+    """`size` arms of `size` edges and a head, all joined at a centre.
+
+    Only the head is +1, so the cut is 1.
 
     The head comes first, then the tips, all of which harmonic prediction gets wrong, then the rest.
     """
@@ -17,7 +22,8 @@ def octopus(size: int) -> Dataset:
 
 def colony(octopi: int, size: int) -> Dataset:
     """Several octopi that share one head. The cut is their number."""
-    edges, tips = [], []
+    edges = []
+    tips = []
     for animal in range(octopi):
         centre = f"centre{animal}"
         edges.append(("head", centre, 1.0))
@@ -37,7 +43,7 @@ def path(length: int, runs: int = 2, seed: int = 0) -> Dataset:
 
 
 def grid(rows: int, columns: int, regions: int = 2, seed: int = 0) -> Dataset:
-    """A grid whose vertices take the label of the nearest of some random points, in random order."""
+    """A grid, labelled in random order. Each vertex has the label of its nearest random point."""
     cells = np.arange(rows * columns).reshape(rows, columns)
     sources = np.concatenate([cells[:, :-1].ravel(), cells[:-1].ravel()])
     targets = np.concatenate([cells[:, 1:].ravel(), cells[1:].ravel()])
@@ -47,7 +53,9 @@ def grid(rows: int, columns: int, regions: int = 2, seed: int = 0) -> Dataset:
     return _shuffled(sources, targets, labels, seed)
 
 
-def clusters(count: int, size: int, degree: float = 8, mixing: float = 0.05, seed: int = 0) -> Dataset:
+def clusters(
+    count: int, size: int, degree: float = 8, mixing: float = 0.05, seed: int = 0
+) -> Dataset:
     """`count` random clusters of `size` vertices, one label each, in random order.
 
     Vertices have about `degree` edges, of which the share `mixing` go to any vertex of the graph.
@@ -62,6 +70,9 @@ def clusters(count: int, size: int, degree: float = 8, mixing: float = 0.05, see
 
 def _shuffled(sources: np.ndarray, targets: np.ndarray, labels: np.ndarray, seed: int) -> Dataset:
     random = np.random.default_rng(seed)
-    ids = list(map(str, random.permutation(len(labels)).tolist()))  # so that an id says nothing of its label
-    rows = [(ids[vertex], str(labels[vertex])) for vertex in random.permutation(len(labels)).tolist()]
+    # So that an id says nothing of its label.
+    ids = list(map(str, random.permutation(len(labels)).tolist()))
+    rows = [
+        (ids[vertex], str(labels[vertex])) for vertex in random.permutation(len(labels)).tolist()
+    ]
     return Dataset(EdgeList(ids, sources, targets, np.ones(len(sources))), rows)

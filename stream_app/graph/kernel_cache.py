@@ -1,7 +1,7 @@
 """Compiled kernels on disk, each under a digest of all that went into it.
 
-numba's own cache watches a kernel's file alone, though the kernels that it calls and the constants that it reads are
-compiled into it too. It also cannot read a folder that it cannot write to.
+numba's own cache watches a kernel's file alone, though the kernels that it calls and the constants
+that it reads are compiled into it too. It also cannot read a folder that it cannot write to.
 """
 
 import hashlib
@@ -25,7 +25,10 @@ from stream_app.graph.compiling import announce
 
 
 class KernelCache(caching.NullCache):
-    """Takes the place of a numba dispatcher's cache. A file is never changed, so processes can share a folder."""
+    """Takes the place of a numba dispatcher's cache.
+
+    A file is never changed, so processes can share a folder.
+    """
 
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher = dispatcher
@@ -43,7 +46,8 @@ class KernelCache(caching.NullCache):
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # it holds addresses in this process
             return
-        name, data = self._file_name(sig, cres.codegen), serialize.dumps(cres._reduce())
+        name = self._file_name(sig, cres.codegen)
+        data = serialize.dumps(cres._reduce())
         for folder in self._folders():
             with suppress(OSError):
                 _write(folder / name, data)
@@ -51,14 +55,24 @@ class KernelCache(caching.NullCache):
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         function = self._dispatcher.py_func
-        tools = sys.implementation.cache_tag, numba.__version__, np.__version__, codegen.magic_tuple()
+        tools = (
+            sys.implementation.cache_tag,
+            numba.__version__,
+            np.__version__,
+            codegen.magic_tuple(),
+        )
         inputs = _Inputs(function.__module__).of(self._dispatcher)
         whole = tools, numba.config.BOUNDSCHECK, _spelt(signature), inputs  # type: ignore[attr-defined]
-        return f"{function.__module__}.{function.__name__}-{hashlib.sha256(repr(whole).encode()).hexdigest()[:32]}.nbc"
+        key = hashlib.sha256(repr(whole).encode()).hexdigest()[:32]
+        return f"{function.__module__}.{function.__name__}-{key}.nbc"
 
     def _folders(self) -> Iterator[Path]:
-        """Where compiled code may be. Each is read, and the first that can be written to is written to."""
-        if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        """Where compiled code may be.
+
+        Each is read, and the first that can be written to is written to.
+        """
+        chosen = os.environ.get("NUMBA_CACHE_DIR")
+        if chosen:
             yield Path(chosen)
         yield Path(self._dispatcher.py_func.__code__.co_filename).parent / "__pycache__"
         yield Path(user_cache_dir("spinestream", appauthor=False))
@@ -66,12 +80,15 @@ class KernelCache(caching.NullCache):
             spare = Path(tempfile.gettempdir(), f"spinestream-{os.getuid()}")
             spare.mkdir(mode=0o700, exist_ok=True)
             status = spare.lstat()
-            if status.st_uid == os.getuid() and not status.st_mode & 0o077:  # or another user could plant code there
+            # Or another user could plant code there.
+            if status.st_uid == os.getuid() and not status.st_mode & 0o077:
                 yield spare
 
 
 class _Inputs:
-    """Spells out what numba reads to compile a kernel: its code, and every value and kernel that the code names."""
+    """Spells out what numba reads to compile a kernel: its code, and every value and kernel that
+    the code names.
+    """
 
     def __init__(self, module: str) -> None:
         self._package = module.partition(".")[0]
@@ -79,9 +96,17 @@ class _Inputs:
 
     def of(self, value: Any, attributes: tuple[str, ...] = ()) -> Any:
         if isinstance(value, numba.core.dispatcher.Dispatcher):
-            return sorted(map(repr, self.of(tuple(value.targetoptions.items())))), self._function(value.py_func)
+            return sorted(map(repr, self.of(tuple(value.targetoptions.items())))), self._function(
+                value.py_func
+            )
         if isinstance(value, CodeType):
-            return value.co_code, value.co_exceptiontable, value.co_names, value.co_varnames, self.of(value.co_consts)
+            return (
+                value.co_code,
+                value.co_exceptiontable,
+                value.co_names,
+                value.co_varnames,
+                self.of(value.co_consts),
+            )
         if isinstance(value, np.ndarray):
             return str(value.dtype), value.shape, value.tobytes()
         if isinstance(value, tuple):
@@ -89,7 +114,11 @@ class _Inputs:
         if isinstance(value, set | frozenset):
             return sorted(map(repr, value))
         if isinstance(value, ModuleType):
-            used = [name for name in attributes if name in vars(value)] if self._is_ours(value.__name__) else []
+            used = (
+                [name for name in attributes if name in vars(value)]
+                if self._is_ours(value.__name__)
+                else []
+            )
             rest = tuple(name for name in attributes if name not in used)
             return value.__name__, [self.of(vars(value)[name], rest) for name in used]
         if callable(value) and hasattr(value, "__name__"):
@@ -97,21 +126,31 @@ class _Inputs:
         return repr(value)
 
     def _callable(self, value: Any) -> Any:
-        """A class, an intrinsic or an overloaded function. What one of ours compiles to may be anywhere in its file."""
+        """A class, an intrinsic or an overloaded function.
+
+        What one of ours compiles to may be anywhere in its file.
+        """
         module = getattr(value, "__module__", None) or ""
         if not self._is_ours(module):
             return module, value.__name__
         source = Path(sys.modules[module].__file__ or "").read_bytes()
-        return value.__name__, source, self._function(value) if isinstance(value, FunctionType) else None
+        return (
+            value.__name__,
+            source,
+            self._function(value) if isinstance(value, FunctionType) else None,
+        )
 
     def _function(self, function: FunctionType) -> Any:
         if function in self._seen:
             return function.__module__, function.__qualname__
         self._seen.add(function)
-        names, scope = tuple(_names(function.__code__)), function.__globals__
+        names = tuple(_names(function.__code__))
+        scope = function.__globals__
         values = [scope[name] for name in names if name in scope]
         values += [cell.cell_contents for cell in function.__closure__ or ()]
-        return self.of((function.__code__, function.__defaults__)), [self.of(value, names) for value in values]
+        return self.of((function.__code__, function.__defaults__)), [
+            self.of(value, names) for value in values
+        ]
 
     def _is_ours(self, module: str) -> bool:
         return module.partition(".")[0] in (self._package, "stream_app")
@@ -125,9 +164,15 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 def _spelt(kind: Any) -> Any:
-    """A signature or a numba type, with the fields of named tuples, which their types' names leave out."""
+    """A signature or a numba type, with the fields of named tuples, which their types' names leave
+    out.
+    """
     parts = kind if isinstance(kind, tuple) else getattr(kind, "types", ())
-    return str(kind), getattr(kind, "fields", None), [_spelt(part) for part in parts]
+    # A tuple's class may name kernels, which are then compiled into whatever takes the tuple.
+    tuple_class = getattr(kind, "instance_class", None)
+    kernels = getattr(tuple_class, "kernels", ())
+    code = _Inputs("stream_app").of((kernels, getattr(tuple_class, "width", None)))
+    return str(kind), getattr(kind, "fields", None), code, [_spelt(part) for part in parts]
 
 
 def _write(path: Path, data: bytes) -> None:

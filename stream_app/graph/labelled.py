@@ -2,17 +2,22 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
+from math import inf
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from stream_app.events import Settings
-from stream_app.graph.adjacency import ADDED, UNCHANGED, Adjacency
+from stream_app.events.settings import RepeatedEdges
+from stream_app.graph.activity import Activity
+from stream_app.graph.adjacency import ADDED, NO_WEIGHT, UNCHANGED, Adjacency
 from stream_app.graph.arrays import Floats, Ints, grown
-from stream_app.graph.edges import Dataset, EdgeList
+from stream_app.graph.edges import Dataset, EdgeList, Interactions
 from stream_app.graph.features import FeatureStore
-from stream_app.graph.ground import Ground
+from stream_app.graph.graph_arrays import GraphArrays
+from stream_app.graph.kinds import VertexKinds
+from stream_app.graph.label_history import LabelHistory
 from stream_app.graph.spine import Spine
 from stream_app.graph.treap import COUNT
 from stream_app.stored import array, number, require
@@ -32,12 +37,13 @@ def text_bytes(texts: Iterable[str | None]) -> int:
 class LabelledGraph:
     """Vertices and classes go by number: `names[vertex]` and `classes[label]` give their text.
 
-    `labels[vertex]` is -1 where there is no label. Classes are numbered in order of first appearance. The number of a
-    removed vertex is used again, but not before the next rebuild. `version` moves with every change. `shape` moves
-    whenever the state's `SHAPE_PARTS` may have; it is not stored, and no two graphs of a process share one.
+    `labels[vertex]` is -1 where there is no label. Classes are numbered in order of first
+    appearance. The number of a removed vertex is used again, but not before the next rebuild.
+    `version` moves with every change. `shape` moves whenever the state's `SHAPE_PARTS` may have; it
+    is not stored, and no two graphs of a process share one.
 
-    `now` is the graph's clock, and `observed_at` the time of the label being learned, which is earlier if it came late.
-    Both are None until an event has a time that a setting needs.
+    `now` is the graph's clock, and `observed_at` the time of the label being learned, which is
+    earlier if it came late. Both are None until an event has a time.
     """
 
     def __init__(self) -> None:
@@ -52,11 +58,16 @@ class LabelledGraph:
         self.labelled_count = 0
         self.text = 0  # the bytes of long ids and labels
         self.features: FeatureStore | None = None
-        self.version, self.shape = 0, next(_SHAPES)
+        self.history: LabelHistory | None = None  # where labels change, and a learner reads it
+        self.activity: Activity | None = None  # once there has been an interaction
+        self.kinds = VertexKinds()
+        self.version = 0
+        self.shape = next(_SHAPES)
         self.settings = Settings()
         self.now: float | None = None
         self.observed_at: float | None = None
         self._labelled_at: Ints = np.zeros(0, np.int64)
+        self._label_times: Floats = np.zeros(0)  # empty until a label has a time
         self._free: list[int] = []
 
     @classmethod
@@ -81,21 +92,61 @@ class LabelledGraph:
     def components(self) -> int:
         return self.spine.components
 
+    @property
+    def interactions(self) -> int:
+        """How many there have been."""
+        return 0 if self.activity is None else self.activity.interactions
+
+    @property
+    def positive_class(self) -> int:
+        """The number of the class that the setting `positive` names, or -1."""
+        positive = self.settings.positive
+        return -1 if positive is None else self.class_index.get(positive, -1)
+
+    @property
+    def knows_one_class(self) -> bool:
+        """Whether the labels are of one class at most, so that they say nothing of how likely it
+        is.
+        """
+        if self.settings.rules.labels_change:
+            return len(self.classes) < 2
+        return int(np.count_nonzero(self.class_sizes)) < 2
+
     def neighbours(self, vertex: int) -> tuple[Ints, Floats]:
-        """A vertex's neighbours and the weights of the edges to them. Do not keep or change the arrays."""
+        """A vertex's neighbours and the weights of the edges to them.
+
+        Do not keep or change the arrays.
+        """
         return self.adjacency.neighbours(vertex)
 
-    def ground(self) -> Ground:
+    def arrays(self) -> GraphArrays:
         edges = self.adjacency
-        return Ground(edges.rows, edges.targets, edges.weights, self.labels, self.class_sizes, self.spine.nodes)
+        return GraphArrays(
+            edges.rows,
+            edges.targets,
+            edges.weights,
+            self.labels,
+            self.class_sizes,
+            self.spine.nodes,
+            edges.channels,
+            self.kinds.numbers,
+        )
 
     def present(self) -> Ints:
         """Every vertex, in ascending order."""
         return np.flatnonzero(self.spine.nodes[: 2 * len(self.names) : 2, COUNT])
 
+    def of_kind(self, vertices: Ints, kind: str | None) -> Ints:
+        """Those of some vertices that are of a kind, or for None have no kind."""
+        return self.kinds.select(vertices, kind)
+
     def labelled(self, among: Ints | None = None) -> list[int]:
-        """The labelled vertices, of the graph or among some, in the order in which they were labelled."""
-        found = np.flatnonzero(self.labels >= 0) if among is None else among[self.labels[among] >= 0]
+        """The labelled vertices, of the graph or among some, in the order in which they were
+        labelled.
+        """
+        found = (
+            np.flatnonzero(self.labels >= 0) if among is None else among[self.labels[among] >= 0]
+        )
         return found[np.argsort(self._labelled_at[found])].tolist()
 
     def name(self, vertex: int) -> str:
@@ -108,13 +159,29 @@ class LabelledGraph:
         """The graph's features, or an empty store that can become them."""
         if self.features is not None:
             return self.features
-        (store := FeatureStore()).grow(len(self.labels))
+        store = FeatureStore()
+        store.grow(len(self.labels))
         return store
+
+    def label_history(self) -> LabelHistory:
+        """The history of the labels, with room for every vertex and class. This begins one."""
+        if self.history is None:
+            self.history = LabelHistory(self.labels, len(self.classes))
+        self.history.grow(len(self.labels), len(self.classes))
+        return self.history
 
     def label_of(self, name: str) -> str | None:
         """The label of the vertex with this id, if there is one."""
         label = self.labels.item(self.index[name]) if name in self.index else -1
         return self.classes[label] if label >= 0 else None
+
+    def label_time(self, vertex: int) -> float:
+        """When a vertex's label was given or withdrawn; minus infinity if that is unknown."""
+        return self._label_times.item(vertex) if 0 <= vertex < len(self._label_times) else -inf
+
+    def set_label_time(self, vertices: int | Ints, time: float) -> None:
+        self._label_times = grown(self._label_times, len(self.labels), -inf)
+        self._label_times[vertices] = time
 
     def class_of(self, label: str) -> int:
         """The number of a class, which is added if it is new."""
@@ -130,7 +197,8 @@ class LabelledGraph:
         """Give a new class the number of one that no vertex holds."""
         self.text += text_bytes((label,)) - text_bytes((self.classes[unheld],))
         del self.class_index[self.classes[unheld]]
-        self.classes[unheld], self.class_index[label] = label, unheld
+        self.classes[unheld] = label
+        self.class_index[label] = unheld
         self.version += 1
 
     def set_label(self, vertex: int, label: int) -> None:
@@ -163,24 +231,51 @@ class LabelledGraph:
             self.names.append(None)
             if vertex == len(self.labels):
                 self._grow()
-        self.names[vertex], self.index[name] = name, vertex
+        self.names[vertex] = name
+        self.index[name] = vertex
         if len(name) > SHORT_TEXT:
             self.text += text_bytes((name,))
         self.spine.add_vertex(vertex)
         self._reshaped()
         return vertex
 
-    def set_edge(self, a: int, b: int, weight: float, summed: bool = False) -> bool:
-        """Add an edge between two different vertices, or set or add to its weight. Return whether anything changed."""
-        result = self.adjacency.set_edge(a, b, weight, summed)
+    def set_edge(self, a: int, b: int, weight: float, repeats: RepeatedEdges = "replace") -> bool:
+        """Add an edge between two different vertices, or change its weight as `repeats` says.
+
+        Return whether anything changed.
+        """
+        result = self.adjacency.set_edge(a, b, weight, repeats)
         if result == ADDED:
             self.spine.edge_added(a, b)
         if result != UNCHANGED:
             self._reshaped()
         return result != UNCHANGED
 
+    def set_kind(self, vertices: Ints, kind: str) -> None:
+        if self.kinds.set(vertices, kind, len(self.labels)):
+            self._reshaped()
+
+    def record(self, sources: Ints, targets: Ints, batch: Interactions) -> None:
+        """Count interactions whose edges are in place, and that passed the activity's `check`."""
+        if self.activity is None:
+            self.activity = Activity()
+            self.activity.grow(len(self.labels))
+        lifetime = self.settings.edge_lifetime
+        relations = self.activity.record(sources, targets, batch, self.now, lifetime)
+        self.adjacency.mark_channels(sources, targets, relations)
+        self._reshaped()
+
+    def settle_activity(self, vertices: Ints) -> None:
+        """Date and age the activity of some vertices, and any that was dated ahead of the clock."""
+        if self.activity is not None and self.now is not None:
+            self.activity.settle(vertices, self.now, self.settings.edge_lifetime)
+            self._reshaped()
+
     def remove_edge(self, a: int, b: int, patch: bool = True) -> bool:
-        """Remove an edge, and return whether it was there. Without `patch`, `rebuild` must follow."""
+        """Remove an edge, and return whether it was there.
+
+        Without `patch`, `rebuild` must follow.
+        """
         removed = self.adjacency.remove_edge(a, b)
         if removed and patch:
             self.spine.edge_removed(self.adjacency, a, b)
@@ -190,31 +285,48 @@ class LabelledGraph:
 
     def remove_vertex(self, name: str, patch: bool = True) -> None:
         """Remove an unlabelled vertex and its edges. Without `patch`, `rebuild` must follow."""
-        vertex, parent = self.index.pop(name), self.spine.parent
+        vertex = self.index.pop(name)
+        parent = self.spine.parent
         # Tree edges go last, so that no repair leans on an edge that is about to go.
         others = self.neighbours(vertex)[0][::-1].tolist()
-        for other in sorted(others, key=lambda other: parent(other) == vertex or parent(vertex) == other):
+        for other in sorted(
+            others, key=lambda other: parent(other) == vertex or parent(vertex) == other
+        ):
             self.remove_edge(vertex, other, patch)
         self.names[vertex] = None
         self.text -= text_bytes((name,))
+        if vertex < len(self._label_times):
+            self._label_times[vertex] = -inf
         if self.features is not None:
             self.features.clear(vertex)
+        if self.activity is not None:
+            self.activity.clear(vertex)
+        self.kinds.clear(vertex)
         self.spine.remove_vertex(vertex)
         self._reshaped()
 
-    def add_all(self, edges: EdgeList, summed: bool = False) -> bool:
-        """Add many vertices and edges, and return whether that changed anything. If so, `rebuild` must follow."""
+    def add_all(self, edges: EdgeList, repeats: RepeatedEdges = "replace") -> bool:
+        """Add many vertices and edges, and return whether that changed anything.
+
+        If so, `rebuild` must follow.
+        """
         new = self.absent(edges.ids)
         reused = min(len(new), len(self._free))
         for name in new[:reused]:
             self.add_vertex(name)
-        self.index.update(zip(new[reused:], range(len(self.names), len(self.names) + len(new)), strict=False))
+        self.index.update(
+            zip(new[reused:], range(len(self.names), len(self.names) + len(new)), strict=False)
+        )
         self.names += new[reused:]
         self.text += text_bytes(new[reused:])
         self._grow()
         slots = np.fromiter(map(self.index.__getitem__, edges.ids), np.int32, len(edges.ids))
         weights = np.require(edges.weights, np.float64, ["C", "W"])
-        return self.adjacency.set_edges(slots[edges.sources], slots[edges.targets], weights, summed) or bool(new)
+        if edges.interactions is not None:
+            weights = np.where(weights > 0, weights, NO_WEIGHT)
+        return self.adjacency.set_edges(
+            slots[edges.sources], slots[edges.targets], weights, repeats
+        ) or bool(new)
 
     def absent(self, names: Iterable[str]) -> list[str]:
         """Those ids that name no vertex, in code-point order."""
@@ -226,15 +338,32 @@ class LabelledGraph:
         names: Sequence[Any] = self.names
         ranked = np.array(sorted(self.index.values(), key=names.__getitem__), np.int32)
         self.spine.rebuild(self.adjacency, ranked, self.labels)
-        self._free = [vertex for vertex, name in enumerate(names) if name is None] if len(names) > len(ranked) else []
+        self._free = (
+            [vertex for vertex, name in enumerate(names) if name is None]
+            if len(names) > len(ranked)
+            else []
+        )
         self._reshaped()
 
     def state(self, shape: bool = True) -> dict[str, dict[str, Any]]:
-        """Plain data, in parts that change at different times. Without `shape`, the `SHAPE_PARTS` are left out."""
-        parts, labelled = {}, np.flatnonzero(self.labels >= 0).astype(np.int32)
+        """Plain data, in parts that change at different times.
+
+        Without `shape`, the `SHAPE_PARTS` are left out.
+        """
+        parts = {}
+        labelled = np.flatnonzero(self.labels >= 0).astype(np.int32)
+        dated = np.flatnonzero(self._label_times > -inf).astype(np.int32)
         if shape:
-            parts["graph"] = {"names": self.names, "free": self._free, **self.adjacency.state(len(self.names))}
+            parts["graph"] = {
+                "names": self.names,
+                "free": self._free,
+                **self.adjacency.state(len(self.names)),
+            }
             parts["spine"] = self.spine.state()
+            if self.activity is not None:
+                parts["graph"]["activity"] = self.activity.state(len(self.names))
+            if self.kinds.names:
+                parts["graph"]["kinds"] = self.kinds.state(len(self.names))
         return {
             **parts,
             "labels": {
@@ -242,35 +371,65 @@ class LabelledGraph:
                 "vertices": labelled,
                 "labels": self.labels[labelled],
                 "at": self._labelled_at[labelled],
+                "dated": dated,
+                "times": self._label_times[dated],
                 "version": self.version,
             },
             **({} if self.features is None else {"features": self.features.state()}),
+            **(
+                {} if self.history is None else {"history": self.label_history().state(self.labels)}
+            ),
         }
 
     def restore(self, state: dict[str, dict[str, Any]]) -> None:
-        own, known = state["graph"], state["labels"]
-        self.names, self._free = msgspec.convert([own["names"], own["free"]], tuple[list[str | None], list[int]])
+        own = state["graph"]
+        known = state["labels"]
+        self.names, self._free = msgspec.convert(
+            [own["names"], own["free"]], tuple[list[str | None], list[int]]
+        )
         self.index = {name: vertex for vertex, name in enumerate(self.names) if name is not None}
-        slots, present = len(self.names), np.fromiter(self.index.values(), np.int32, len(self.index))
+        slots = len(self.names)
+        present = np.fromiter(self.index.values(), np.int32, len(self.index))
         require(len(present) + self.names.count(None) == slots, "the vertices")
-        require(len({v for v in self._free if v >= 0 and self.names[v] is None}) == len(self._free), "the vertices")
+        require(
+            len({v for v in self._free if v >= 0 and self.names[v] is None}) == len(self._free),
+            "the vertices",
+        )
         self.text = text_bytes(self.index)
         self.adjacency.restore(own, slots)
+        require(("activity" in own) == ("channels" in own), "the activity")
+        if "activity" in own:
+            self.activity = Activity.restored(own["activity"], slots)
+        if "kinds" in own:
+            self.kinds.restore(own["kinds"], slots)
         self._grow()
 
         for label in msgspec.convert(known["classes"], list[str]):
             self.class_of(label)
         self.version = number(known["version"], int, "the graph's version")
         labelled = array(known["vertices"], np.int32, (None,), "the labels")
-        labels = array(known["labels"], np.int32, labelled.shape, "the labels", 0, len(self.classes) - 1)
+        labels = array(
+            known["labels"], np.int32, labelled.shape, "the labels", 0, len(self.classes) - 1
+        )
         require(np.all(np.diff(labelled) > 0) and np.isin(labelled, present).all(), "the labels")
-        self.labels[labelled], self.labelled_count = labels, len(labels)
-        self._labelled_at[labelled] = array(known["at"], np.int64, labelled.shape, "the labels", 0, self.version)
+        self.labels[labelled] = labels
+        self.labelled_count = len(labels)
+        self._labelled_at[labelled] = array(
+            known["at"], np.int64, labelled.shape, "the labels", 0, self.version
+        )
         self.class_sizes[:] = np.bincount(labels, minlength=len(self.class_sizes))
+        dated = array(known["dated"], np.int32, (None,), "the labels' times", 0, slots - 1)
+        if len(dated):
+            self._label_times = np.full(len(self.labels), -inf)
+            self._label_times[dated] = array(
+                known["times"], float, dated.shape, "the labels' times"
+            )
         self.spine.restore(state["spine"], self.adjacency, present, self.labels)
         if "features" in state:
             self.features = FeatureStore.restored(state["features"], slots)
             self.features.grow(len(self.labels))
+        if "history" in state:
+            self.label_history().restore(state["history"], self.labels)
 
     def _reshaped(self) -> None:
         self.version += 1
@@ -281,5 +440,8 @@ class LabelledGraph:
         self._labelled_at = grown(self._labelled_at, len(self.labels))
         self.adjacency.grow(len(self.labels))
         self.spine.grow(len(self.labels))
+        self.kinds.grow(len(self.labels))
+        if self.activity is not None:
+            self.activity.grow(len(self.labels))
         if self.features is not None:
             self.features.grow(len(self.labels))

@@ -13,27 +13,42 @@ _VERTEX, _PARENT, _SIDE = range(3)
 
 @kernel
 def short_path(rows: Ints, targets: Ints, start: int, end: int) -> Ints:
-    """The vertices of a path, both ends included; empty if none is found within a fixed number of edges.
+    """The vertices of a path, both ends included; empty if none is found within a fixed number of
+    edges.
 
-    Two breadth-first searches grow towards each other, a level at a time, the cheaper level first. The path is a
-    shortest one unless it had to pass a hub.
+    Two breadth-first searches grow towards each other, a level at a time, the cheaper level first.
+    The path is a shortest one unless it had to pass a hub.
     """
-    met, slots = np.empty((_EDGES + _SAMPLE + 2, 3), np.int32), np.full(_SLOTS, -1, np.int16)
-    levels = np.empty((2, 2), np.int64)  # for each side, the stretch of `met` that is its last level
+    met = np.empty((_EDGES + _SAMPLE + 2, 3), np.int32)
+    slots = np.full(_SLOTS, -1, np.int16)
+    # For each side, the stretch of `met` that is its last level.
+    levels = np.empty((2, 2), np.int64)
     for side, vertex in enumerate((start, end)):
-        met[side, _VERTEX], met[side, _PARENT], met[side, _SIDE] = vertex, -1, side
-        slots[_slot(slots, met, vertex)], levels[side, 0], levels[side, 1] = side, side, side + 1
+        met[side, _VERTEX] = vertex
+        met[side, _PARENT] = -1
+        met[side, _SIDE] = side
+        slots[_slot(slots, met, vertex)] = side
+        levels[side, 0] = side
+        levels[side, 1] = side + 1
     if start == end:
         return _joined(met, 0, -1, 0)
-    count, read = 2, 0
+    count = 2
+    read = 0
     while levels[0, 0] < levels[0, 1] and levels[1, 0] < levels[1, 1]:
-        side = int(_cost(rows, met, levels[1, 0], levels[1, 1]) < _cost(rows, met, levels[0, 0], levels[0, 1]))
-        first, last = levels[side, 0], levels[side, 1]
-        usual, levels[side, 0] = _cost(rows, met, first, last) / (last - first), count
-        for busy in (False, True):  # vertices of few edges first, since the search may end within the level
+        side = int(
+            _cost(rows, met, levels[1, 0], levels[1, 1])
+            < _cost(rows, met, levels[0, 0], levels[0, 1])
+        )
+        first = levels[side, 0]
+        last = levels[side, 1]
+        usual = _cost(rows, met, first, last) / (last - first)
+        levels[side, 0] = count
+        # Vertices of few edges first, since the search may end within the level.
+        for busy in (False, True):
             for here in range(first, last):
                 vertex = met[here, _VERTEX]
-                begin, degree = rows[vertex, START], rows[vertex, DEGREE]
+                begin = rows[vertex, START]
+                degree = rows[vertex, DEGREE]
                 if (degree > usual) != busy:
                     continue
                 if degree > _SAMPLE:
@@ -43,7 +58,9 @@ def short_path(rows: Ints, targets: Ints, start: int, end: int) -> Ints:
                 for k in range(begin, begin + degree, (degree - 1) // _SAMPLE + 1 if degree else 1):
                     slot = _slot(slots, met, targets[k])
                     if slots[slot] < 0:
-                        met[count, _VERTEX], met[count, _PARENT], met[count, _SIDE] = targets[k], here, side
+                        met[count, _VERTEX] = targets[k]
+                        met[count, _PARENT] = here
+                        met[count, _SIDE] = side
                         slots[slot] = count
                         count += 1
                     elif met[slots[slot], _SIDE] != side:
@@ -74,15 +91,21 @@ def _cost(rows: Ints, met: Ints, first: int, last: int) -> int:
 
 @kernel
 def _joined(met: Ints, here: int, there: int, side: int) -> Ints:
-    """The path through two entries of `met`, the first of which is on `side`. An entry of -1 is none."""
+    """The path through two entries of `met`, the first of which is on `side`.
+
+    An entry of -1 is none.
+    """
     near, far = (there, here) if side else (here, there)
-    path, length = np.empty(len(met), np.int32), 0
+    path = np.empty(len(met), np.int32)
+    length = 0
     while near >= 0:
-        path[length], near = met[near, _VERTEX], met[near, _PARENT]
+        path[length] = met[near, _VERTEX]
+        near = met[near, _PARENT]
         length += 1
     for k in range(length // 2):
         path[k], path[length - 1 - k] = path[length - 1 - k], path[k]
     while far >= 0:
-        path[length], far = met[far, _VERTEX], met[far, _PARENT]
+        path[length] = met[far, _VERTEX]
+        far = met[far, _PARENT]
         length += 1
     return path[:length]

@@ -1,4 +1,6 @@
-"""Where a value stands among those that its feature has had, so that units and outliers do not matter."""
+"""Where a value stands among those that its feature has had, so that units and outliers do not
+matter.
+"""
 
 from typing import Any
 
@@ -10,15 +12,18 @@ from stream_app.stored import array, require
 
 MOST_RANKED = 2048  # quantities; of any further ones, only the presence counts
 KNOTS = 64
-WRITES, SKETCH = 0, 1
-SAMPLE, SORTED = 0, 1
+WRITES = 0
+SKETCH = 1
+SAMPLE = 0
+SORTED = 1
 
 
 class Quantiles:
     """A uniform sample of the values of each column that has had two different ones.
 
-    `columns[c]` holds how many values c has had, and 1 + the number of its sketch, or 0. A sketch is the sample and a
-    sorted copy, which is renewed ever more rarely. `epoch` moves whenever one is.
+    `columns[c]` holds how many values c has had, and 1 + the number of its sketch, or 0. A sketch
+    is the sample and a sorted copy, which is renewed ever more rarely. `epoch` moves whenever one
+    is.
     """
 
     def __init__(self) -> None:
@@ -30,18 +35,22 @@ class Quantiles:
         self._used = 0
 
     def grow(self, columns: int) -> None:
-        self.columns, self._firsts = grown(self.columns, columns), grown(self._firsts, columns)
+        self.columns = grown(self.columns, columns)
+        self._firsts = grown(self._firsts, columns)
 
     def observe(self, columns: Ints, values: Floats) -> None:
         """Take in a value for each of some columns."""
         self.sketches = grown(self.sketches, min(MOST_RANKED, self._used + len(columns)))
-        added, renewed = _observe(self.columns, self._firsts, self.sketches, self._owners, self._used, columns, values)
+        added, renewed = _observe(
+            self.columns, self._firsts, self.sketches, self._owners, self._used, columns, values
+        )
         self._used += added
         self.epoch += renewed
 
     def drop(self, column: int) -> None:
         """Forget a column that no vertex holds."""
-        if sketch := self.columns.item(column, SKETCH):
+        sketch = self.columns.item(column, SKETCH)
+        if sketch:
             self._owners[sketch - 1] = -1
             self._used -= 1
         self.columns[column] = self._firsts[column] = 0
@@ -62,20 +71,27 @@ class Quantiles:
     def restore(self, state: dict[str, Any], columns: int) -> None:
         what = "the features' quantiles"
         self.grow(columns)
-        self.columns[:columns, WRITES] = array(state["writes"], np.int64, (columns,), what, 0, 2**60)
+        self.columns[:columns, WRITES] = array(
+            state["writes"], np.int64, (columns,), what, 0, 2**60
+        )
         self._firsts[:columns] = array(state["firsts"], np.float64, (columns,), what)
         ranked = array(state["ranked"], np.int64, (None,), what, 0, columns - 1)
         self._used = len(ranked)
         require(self._used <= MOST_RANKED and np.all(np.diff(ranked) > 0), what)
         self.sketches = array(state["sketches"], np.float64, (self._used, 2, KNOTS), what).copy()
         require(np.all(self.sketches[:, SORTED, 1:] >= self.sketches[:, SORTED, :-1]), what)
-        self.columns[ranked, SKETCH], self._owners[: self._used] = np.arange(self._used) + 1, ranked
+        self.columns[ranked, SKETCH] = np.arange(self._used) + 1
+        self._owners[: self._used] = ranked
 
 
 @tight
 def rank(knots: Floats, value: float) -> float:
-    """From -1 at the lowest knot to 1 at the highest, and on towards -2 and 2. Equal knots share their middle rank."""
-    below, step = 0, KNOTS // 2
+    """From -1 at the lowest knot to 1 at the highest, and on towards -2 and 2.
+
+    Equal knots share their middle rank.
+    """
+    below = 0
+    step = KNOTS // 2
     while step:
         below += step * (knots[below + step - 1] < value)
         step //= 2
@@ -95,22 +111,36 @@ def rank(knots: Floats, value: float) -> float:
 
 @tight
 def _observe(
-    table: Ints, firsts: Floats, sketches: Floats, owners: Ints, used: int, columns: Ints, values: Floats
+    table: Ints,
+    firsts: Floats,
+    sketches: Floats,
+    owners: Ints,
+    used: int,
+    columns: Ints,
+    values: Floats,
 ) -> tuple[int, bool]:
-    """Reservoir sampling. Return how many sketches were begun, and whether a sorted copy was renewed."""
-    added, renewed = 0, False
+    """Reservoir sampling.
+
+    Return how many sketches were begun, and whether a sorted copy was renewed.
+    """
+    added = 0
+    renewed = False
     for k in range(len(columns)):
-        column, value = columns[k], values[k]
-        writes, sketch = table[column, WRITES], table[column, SKETCH] - 1
+        column = columns[k]
+        value = values[k]
+        writes = table[column, WRITES]
+        sketch = table[column, SKETCH] - 1
         table[column, WRITES] += 1
         if writes == 0:
             firsts[column] = value
         begins = sketch < 0 and value != firsts[column] and used + added < MOST_RANKED
         if begins:
-            sketch, added = 0, added + 1
+            sketch = 0
+            added = added + 1
             while owners[sketch] >= 0:
                 sketch += 1
-            owners[sketch], table[column, SKETCH] = column, sketch + 1
+            owners[sketch] = column
+            table[column, SKETCH] = sketch + 1
             for place in range(KNOTS):
                 sketches[sketch, SAMPLE, place] = firsts[column]
         if sketch >= 0:

@@ -9,22 +9,27 @@ from stream_app.graph.laplacian import ALWAYS_FACTOR, Laplacian, Solver, factors
 from stream_app.graph.support_tree import support_tree
 from stream_app.graph.treap import COUNT
 
-LIGHTEST, HEAVIEST = 1e-6, 1e6  # a wider range of weights would leave a resistance no correct digit
+LIGHTEST = 1e-6
+HEAVIEST = 1e6  # a wider range of weights would leave a resistance no correct digit
 
 
-def network(graph: LabelledGraph, component: int, with_tree: bool, exact: bool = True) -> tuple[Ints, Laplacian]:
+def network(
+    graph: LabelledGraph, component: int, with_tree: bool, exact: bool = True
+) -> tuple[Ints, Laplacian]:
     """A component's vertices in ascending order, and its Laplacian, whose first rows are theirs.
 
-    The Laplacian is grounded at one vertex. Its inverse G differs from the pseudo-inverse by terms that cancel in
-    every resistance G_ii + G_jj − 2 G_ij and in every difference of potentials. Unless `exact`, a component whose
-    factor would fill in gets an approximate one.
+    The Laplacian is grounded at one vertex. Its inverse G differs from the pseudo-inverse by terms
+    that cancel in every resistance G_ii + G_jj − 2 G_ij and in every difference of potentials.
+    Unless `exact`, a component whose factor would fill in gets an approximate one.
     """
     order = graph.spine.order(np.array([component]))
     vertices = np.sort(order)
     size = len(vertices)
     offsets, targets, weights = graph.adjacency.compressed(vertices)
     targets = np.searchsorted(vertices, targets)
-    solver: Solver = "factor" if factors_well(offsets, targets) else "iterate" if exact else "approximate"
+    solver: Solver = (
+        "factor" if factors_well(offsets, targets) else "iterate" if exact else "approximate"
+    )
     weights = np.clip(weights if with_tree else weights / weights.max(), LIGHTEST, HEAVIEST)
     links = sparse.csr_array((weights, targets, offsets), shape=(size, size))
     if with_tree:

@@ -1,8 +1,10 @@
-"""The spine: each component's vertices in the preorder of a spanning tree, kept so while the graph changes.
+"""The spine: each component's vertices in the preorder of a spanning tree, kept so while the graph
+changes.
 
-A tree is stored as its bracket sequence: a vertex's opening token, its children's subtrees, its closing token. A
-subtree is then one stretch of the sequence, and moving it costs O(log n). Whatever is moved, the order stays a
-preorder, so the spine's cut stays at most twice the graph's (Herbster, Lever and Pontil, 2008).
+A tree is stored as its bracket sequence: a vertex's opening token, its children's subtrees, its
+closing token. A subtree is then one stretch of the sequence, and moving it costs O(log n). Whatever
+is moved, the order stays a preorder, so the spine's cut stays at most twice the graph's (Herbster,
+Lever and Pontil, 2008).
 """
 
 from typing import Any
@@ -13,8 +15,8 @@ from stream_app.graph import treap
 from stream_app.graph.adjacency import DEGREE, START, Adjacency
 from stream_app.graph.arrays import Ints, grown, kernel, release_freed_memory, tight
 from stream_app.graph.search import depth_first
-from stream_app.graph.soundness import is_spanning_preorder
 from stream_app.graph.treap import COLUMNS, COUNT, MARKED, PARENT, UP
+from stream_app.graph.validation import is_spanning_preorder
 from stream_app.stored import array, require
 
 _LARGE = 500_000  # vertices
@@ -32,14 +34,18 @@ class Spine:
         self.nodes = grown(self.nodes, 2 * slots)
 
     def rebuild(self, adjacency: Adjacency, ranked: Ints, labels: Ints) -> None:
-        """Lay every component out afresh by a depth-first search that takes vertices in the order of `ranked`."""
+        """Lay every component out afresh by a depth-first search that takes vertices in the order
+        of `ranked`.
+        """
         order, parents = depth_first(adjacency.rows, adjacency.targets, ranked)
         if len(order) >= _LARGE:
             release_freed_memory()  # a load peaks here
         self._set(order, parents, labels)
 
     def nearest_labelled(self, vertex: int) -> int:
-        """The nearest other labelled vertex along the spine, the earlier of two; -1 if the component has none."""
+        """The nearest other labelled vertex along the spine, the earlier of two; -1 if the
+        component has none.
+        """
         return treap.nearest_marked(self.nodes, vertex)
 
     def reaches_label(self, vertex: int) -> bool:
@@ -58,7 +64,10 @@ class Spine:
         return self.nodes.item(2 * vertex, PARENT)
 
     def component(self, vertex: int) -> int:
-        """A number for a vertex's component. It depends only on which vertices the component holds."""
+        """A number for a vertex's component.
+
+        It depends only on which vertices the component holds.
+        """
         return treap.root(self.nodes, 2 * vertex)
 
     def size(self, component: int) -> int:
@@ -94,13 +103,19 @@ class Spine:
         order = self.order(self.all_components())
         return {"order": order, "parents": self.nodes[2 * order, PARENT]}
 
-    def restore(self, state: dict[str, Any], adjacency: Adjacency, present: Ints, labels: Ints) -> None:
+    def restore(
+        self, state: dict[str, Any], adjacency: Adjacency, present: Ints, labels: Ints
+    ) -> None:
         """`present` lists the graph's vertices in ascending order."""
         order = array(state["order"], np.int32, present.shape, "the spine")
         parents = array(state["parents"], np.int32, present.shape, "the spine", -1, len(labels) - 1)
         require(np.array_equal(np.sort(order), present), "the spine")
-        starts, degrees = (np.ascontiguousarray(adjacency.rows[:, column]) for column in (START, DEGREE))
-        require(is_spanning_preorder(starts, degrees, adjacency.targets, order, parents), "the spine")
+        starts, degrees = (
+            np.ascontiguousarray(adjacency.rows[:, column]) for column in (START, DEGREE)
+        )
+        require(
+            is_spanning_preorder(starts, degrees, adjacency.targets, order, parents), "the spine"
+        )
         self._set(order, parents, labels)
 
     def _set(self, order: Ints, parents: Ints, labels: Ints) -> None:
@@ -112,7 +127,9 @@ class Spine:
 def _lay_out(nodes: Ints, order: Ints, parents: Ints, labels: Ints) -> int:
     """Build the bracket sequences of a forest given in preorder. Return how many trees it has."""
     tokens = np.empty(2 * len(order), np.int32)
-    size, trees, innermost = 0, 0, -1
+    size = 0
+    trees = 0
+    innermost = -1
     for k in range(len(order) + 1):
         parent = parents[k] if k < len(order) else -1
         while innermost != parent:
@@ -121,12 +138,14 @@ def _lay_out(nodes: Ints, order: Ints, parents: Ints, labels: Ints) -> int:
             innermost = nodes[2 * innermost, PARENT]
         if parent < 0 and size > 0:
             treap.assemble(nodes, tokens[:size])
-            size, trees = 0, trees + 1
+            size = 0
+            trees = trees + 1
         if k < len(order):
             innermost = order[k]
             treap.reset(nodes, 2 * innermost)
             treap.reset(nodes, 2 * innermost + 1)
-            nodes[2 * innermost, PARENT], nodes[2 * innermost, MARKED] = parent, labels[innermost] >= 0
+            nodes[2 * innermost, PARENT] = parent
+            nodes[2 * innermost, MARKED] = labels[innermost] >= 0
             tokens[size] = 2 * innermost
             size += 1
     return trees
@@ -151,7 +170,9 @@ def _cut(nodes: Ints, child: int) -> None:
 
 @tight
 def _hang(nodes: Ints, vertex: int, parent: int) -> None:
-    """Re-root a vertex's tree at that vertex, and put it directly after `parent`, which is in another tree."""
+    """Re-root a vertex's tree at that vertex, and put it directly after `parent`, which is in
+    another tree.
+    """
     while vertex >= 0:
         above = nodes[2 * vertex, PARENT]
         if above >= 0:
@@ -159,20 +180,27 @@ def _hang(nodes: Ints, vertex: int, parent: int) -> None:
         before, after = treap.split(nodes, 2 * parent, True)
         treap.join(nodes, treap.join(nodes, before, treap.root(nodes, 2 * vertex)), after)
         nodes[2 * vertex, PARENT] = parent
-        parent, vertex = vertex, above
+        parent = vertex
+        vertex = above
 
 
 @tight
 def _connect(nodes: Ints, a: int, b: int) -> bool:
-    """Make a-b a tree edge if it joins two trees. The end nearer its root moves; on a tie, that of the smaller tree."""
-    tree_a, tree_b = treap.root(nodes, 2 * a), treap.root(nodes, 2 * b)
+    """Make a-b a tree edge if it joins two trees.
+
+    The end nearer its root moves; on a tie, that of the smaller tree.
+    """
+    tree_a = treap.root(nodes, 2 * a)
+    tree_b = treap.root(nodes, 2 * b)
     if tree_a == tree_b:
         return False
     if nodes[tree_a, COUNT] < nodes[tree_b, COUNT]:
         a, b = b, a
-    above_a, above_b = nodes[2 * a, PARENT], nodes[2 * b, PARENT]
+    above_a = nodes[2 * a, PARENT]
+    above_b = nodes[2 * b, PARENT]
     while above_a >= 0 and above_b >= 0:
-        above_a, above_b = nodes[2 * above_a, PARENT], nodes[2 * above_b, PARENT]
+        above_a = nodes[2 * above_a, PARENT]
+        above_b = nodes[2 * above_b, PARENT]
     if above_b >= 0:
         a, b = b, a
     _hang(nodes, b, a)
@@ -181,10 +209,14 @@ def _connect(nodes: Ints, a: int, b: int) -> bool:
 
 @kernel
 def _way_out(nodes: Ints, rows: Ints, targets: Ints, top: int, most: int) -> tuple[int, int]:
-    """An edge that leaves the tree rooted at `top` from one of its `most` shallowest vertices, or (-1, -1)."""
+    """An edge that leaves the tree rooted at `top` from one of its `most` shallowest vertices, or
+    (-1, -1).
+    """
     tree = treap.root(nodes, 2 * top)
     queue = np.empty(most, np.int64)
-    queue[0], done, found = top, 0, 1
+    queue[0] = top
+    done = 0
+    found = 1
     while done < found:
         v = queue[done]
         done += 1
@@ -201,13 +233,17 @@ def _way_out(nodes: Ints, rows: Ints, targets: Ints, top: int, most: int) -> tup
 
 @tight
 def _repair(nodes: Ints, rows: Ints, targets: Ints, parent: int, child: int) -> bool:
-    """Follow the loss of an edge, searching at most twice the smaller side. Return whether a component split."""
+    """Follow the loss of an edge, searching at most twice the smaller side.
+
+    Return whether a component split.
+    """
     if nodes[2 * parent, PARENT] == child:
         parent, child = child, parent
     if nodes[2 * child, PARENT] != parent:
         return False
     _cut(nodes, child)
-    below, above = nodes[treap.root(nodes, 2 * child), COUNT], nodes[treap.root(nodes, 2 * parent), COUNT]
+    below = nodes[treap.root(nodes, 2 * child), COUNT]
+    above = nodes[treap.root(nodes, 2 * parent), COUNT]
     a, b = _way_out(nodes, rows, targets, child, min(below, above))
     if a < 0 and above < below:
         while nodes[2 * parent, PARENT] >= 0:

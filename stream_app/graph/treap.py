@@ -1,8 +1,8 @@
 """Sequences that can be split, joined and searched for the nearest marked vertex in O(log n).
 
-A sequence is a treap (Seidel and Aragon, 1996) of tokens, one row of `nodes` each. Vertex v has two: 2v opens it and
-2v + 1 closes it. Only opening tokens count as positions or can be marked. A token's priority is a hash of its number,
-so a treap's shape depends on its sequence alone.
+A sequence is a treap (Seidel and Aragon, 1996) of tokens, one row of `nodes` each. Vertex v has
+two: 2v opens it and 2v + 1 closes it. Only opening tokens count as positions or can be marked. A
+token's priority is a hash of its number, so a treap's shape depends on its sequence alone.
 """
 
 from stream_app.graph.arrays import Ints, tight
@@ -19,19 +19,22 @@ def reset(nodes: Ints, token: int) -> None:
         bits = ((bits ^ (bits >> 15)) * 0x2C1B3C6D) & 0x7FFFFFFF
     nodes[token, LEFT] = nodes[token, RIGHT] = nodes[token, UP] = nodes[token, PARENT] = -1
     nodes[token, MARKS] = nodes[token, MARKED] = 0
-    nodes[token, PRIORITY], nodes[token, COUNT] = bits, 1 - token % 2
+    nodes[token, PRIORITY] = bits
+    nodes[token, COUNT] = 1 - token % 2
 
 
 @tight
 def recount(nodes: Ints, token: int) -> None:
     """Sum a token's counts from its children's."""
-    count, marks = 1 - token % 2, nodes[token, MARKED]
+    count = 1 - token % 2
+    marks = nodes[token, MARKED]
     for side in range(2):
         child = nodes[token, side]
         if child >= 0:
             count += nodes[child, COUNT]
             marks += nodes[child, MARKS]
-    nodes[token, COUNT], nodes[token, MARKS] = count, marks
+    nodes[token, COUNT] = count
+    nodes[token, MARKS] = marks
 
 
 @tight
@@ -68,7 +71,8 @@ def split(nodes: Ints, token: int, after: bool) -> tuple[int, int]:
             attach(nodes, above, RIGHT, left)
             left = above
         recount(nodes, above)
-        token, above = above, nodes[above, UP]
+        token = above
+        above = nodes[above, UP]
     for top in (left, right):
         if top >= 0:
             nodes[top, UP] = -1
@@ -78,19 +82,25 @@ def split(nodes: Ints, token: int, after: bool) -> tuple[int, int]:
 @tight
 def join(nodes: Ints, left: int, right: int) -> int:
     """Put one sequence after another, given their roots. Return the new root."""
-    above, side = -1, LEFT
+    above = -1
+    side = LEFT
     while left >= 0 and right >= 0:
         if nodes[left, PRIORITY] > nodes[right, PRIORITY]:
             attach(nodes, above, side, left)
-            above, side, left = left, RIGHT, nodes[left, RIGHT]
+            above = left
+            side = RIGHT
+            left = nodes[left, RIGHT]
         else:
             attach(nodes, above, side, right)
-            above, side, right = right, LEFT, nodes[right, LEFT]
+            above = right
+            side = LEFT
+            right = nodes[right, LEFT]
     top = max(left, right)
     attach(nodes, above, side, top)
     while above >= 0:
         recount(nodes, above)
-        top, above = above, nodes[above, UP]
+        top = above
+        above = nodes[above, UP]
     return top
 
 
@@ -103,7 +113,8 @@ def assemble(nodes: Ints, tokens: Ints) -> None:
         below = -1
         while last >= 0 and (token < 0 or nodes[last, PRIORITY] < nodes[token, PRIORITY]):
             recount(nodes, last)
-            below, last = last, nodes[last, UP]
+            below = last
+            last = nodes[last, UP]
         attach(nodes, token, LEFT, below)
         attach(nodes, last, RIGHT, token)
         last = token
@@ -131,8 +142,11 @@ def any_marked(nodes: Ints, vertex: int) -> bool:
 
 @tight
 def next_marked(nodes: Ints, vertex: int, side: int) -> tuple[int, int]:
-    """The first marked vertex to the LEFT or RIGHT of a vertex, or -1, and how many positions away it is."""
-    token, distance = 2 * vertex, 1
+    """The first marked vertex to the LEFT or RIGHT of a vertex, or -1, and how many positions away
+    it is.
+    """
+    token = 2 * vertex
+    distance = 1
     while True:
         child = nodes[token, side]
         if child >= 0 and nodes[child, MARKS] > 0:
@@ -163,11 +177,28 @@ def nearest_marked(nodes: Ints, vertex: int) -> int:
 
 
 @tight
+def nearest_marked_but(nodes: Ints, vertex: int, ignored: int) -> int:
+    """What `nearest_marked` would give if another vertex, or -1 for none, had no mark."""
+    nearest = -1
+    least = 0
+    for side in range(LEFT, RIGHT + 1):
+        other, distance = next_marked(nodes, vertex, side)
+        if other >= 0 and other == ignored:
+            other, further = next_marked(nodes, other, side)
+            distance += further
+        if other >= 0 and (nearest < 0 or distance < least):
+            nearest = other
+            least = distance
+    return nearest
+
+
+@tight
 def list_vertices(nodes: Ints, tops: Ints, out: Ints) -> None:
     """Write the vertices of some sequences, given their roots, in order."""
     size = 0
     for top in tops:
-        token, descend = top, True
+        token = top
+        descend = True
         while token >= 0:
             while descend and nodes[token, LEFT] >= 0:
                 token = nodes[token, LEFT]

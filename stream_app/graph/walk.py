@@ -1,8 +1,9 @@
-"""Where two random walks from a vertex go, worked out within a fixed budget however large the graph is.
+"""Where two random walks from a vertex go, worked out within a fixed budget however large the graph
+is.
 
-One walk stops at the first label it meets, as in harmonic prediction. The other passes through labels and fades, as in
-personalised PageRank. Both are pushed out along the edges, most probable vertex first (Andersen, Chung and Lang, 2006).
-The released form of `auto` rests on every rounding here.
+One walk stops at the first label it meets, as in harmonic prediction. The other passes through
+labels and fades, as in personalised PageRank. Both are pushed out along the edges, most probable
+vertex first (Andersen, Chung and Lang, 2006).
 """
 
 from typing import NamedTuple
@@ -10,47 +11,55 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.graph.adjacency import DEGREE, START
-from stream_app.graph.arrays import Floats, Ints, inlined, kernel
+from stream_app.graph.arrays import Floats, Ints, inlined, kernel, tight
+from stream_app.graph.graph_arrays import GraphArrays
 
 EDGES = 1000  # the most that are read from the graph
 PERSISTENCE = 0.9  # of the fading walk, at each step
 FIRST_STEP = 0.25  # how much its first step counts, since the other walk says much the same
-_SAMPLE = 128  # of a hub's edges, evenly spaced; the first vertex may take half the budget
+MOST_SAMPLED = 128  # of a hub's edges
+FEW_USERS = 64  # of a vertex with a kind
+MANY_USERS = 512
 _OVERSHOOT = 1.4  # successive over-relaxation
 _NEGLIGIBLE = 2e-3
 _FAINTEST = 1e-6
-_ROOM = EDGES + _SAMPLE + 1
+_ROOM = EDGES + MOST_SAMPLED + 1
 _SLOTS = 4096
 
-# Each vertex reached has a place, the start's being 0. These are the rows of two tables with a column for each place.
+# Each vertex reached has a place, the start's being 0. These are the rows of two tables with a
+# column for each place.
 VERTEX, LABEL, LINKS = range(3)  # LINKS is the degree
-STOPPED, VISITED, AFTER_ONE, AFTER_TWO, _FADING, _PRICE, _SHARE = range(7)  # but _SHARE has a column for each edge read
+# But _SHARE has a column for each edge read.
+STOPPED, VISITED, AFTER_ONE, AFTER_TWO, _FADING, _PRICE, _SHARE = range(7)
 
 _u = np.uint64  # an unsigned index spares numba a test for a negative one
 
 
 class Reach(NamedTuple):
-    """How many `edges` a walk may read, and how many further steps it may take along those in `settling`.
+    """The budget of a walk.
 
-    It may end after a `glance` at fewer, once it has `met` so many visits at labels and a class has that `majority`.
+    It reads at most EDGES edges: `first_sample` of the start's, and `sample` of any other vertex's,
+    evenly spaced. It may end after a `glance` at fewer, once it has `met` so many visits at labels
+    and one class has that `majority` of them. `settling` is how many further steps the walk that
+    stops may take along the edges that were read.
     """
 
-    edges: int
+    first_sample: int
+    sample: int
     glance: int
     met: float
     majority: float
     settling: int
 
 
-_EXPLORING = Reach(edges=EDGES, glance=100, met=0.5, majority=0.6, settling=6000)
-
-
 class Walk(NamedTuple):
-    """The vertices reached, in the first `found` columns of two tables. The first is the start, then its neighbours.
+    """The vertices reached, in the first `found` columns of two tables.
 
-    `reached` holds each one's VERTEX, LABEL and LINKS. `mass` holds the first walk's chance of having STOPPED there,
-    which means something only at a label; how much the second has VISITED it; and the chance that a plain walk is
-    there AFTER_ONE and AFTER_TWO steps.
+    The first is the start, then its neighbours.
+
+    `reached` holds each one's VERTEX, LABEL and LINKS. `mass` holds the first walk's chance of
+    having STOPPED there, which means something only at a label; how much the second has VISITED it;
+    and the chance that a plain walk is there AFTER_ONE and AFTER_TWO steps.
     """
 
     found: int
@@ -59,53 +68,95 @@ class Walk(NamedTuple):
 
 
 @kernel
-def explore(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int) -> tuple[Ints, Floats, Floats]:
-    """The vertices reached from one, the first walk's chance of stopping at each, and the second walk's visits."""
-    found, reached, mass = walk_from(rows, targets, weights, labels, start, start, _EXPLORING)
-    return reached[VERTEX, :found], mass[STOPPED, :found], mass[VISITED, :found]
-
-
-@kernel
-def walk_from(rows: Ints, targets: Ints, weights: Floats, labels: Ints, start: int, hidden: int, reach: Reach) -> Walk:
+def walk_from(graph: GraphArrays, start: int, hidden: int, reach: Reach) -> Walk:
     """Walk from a vertex, as if neither it nor `hidden` had a label.
 
-    A vertex is opened, and its edges read, once its mass is worth the price of reading them. What counts as worth it
-    falls in rounds, until the budget is spent or the labels met are one-sided.
+    A vertex is opened, and its edges read, once its mass is worth the price of reading them. What
+    counts as worth it falls in rounds, until the budget is spent or the labels met are one-sided.
     """
-    reached, mass = np.empty((3, _ROOM), np.int32), np.empty((7, _ROOM))
+    rows = graph.rows
+    targets = graph.targets
+    weights = graph.weights
+    labels = graph.labels
+    reached = np.empty((3, _ROOM), np.int32)
+    mass = np.empty((7, _ROOM))
     places = np.zeros(_SLOTS, np.uint16)  # a hash table of 1 + each vertex's place
     ends = np.empty(_ROOM, np.uint16)  # where each edge that was read leads
-    spans = np.empty((_ROOM, 3), np.uint16)  # each unlabelled vertex that was opened, and its stretch of those edges
+    # Each unlabelled vertex that was opened, and its stretch of those edges.
+    spans = np.empty((_ROOM, 3), np.uint16)
     _begin(reached, mass, places, start, rows[start, DEGREE])
     zero: int = np.int64(0)  # type: ignore[assignment]  # for a literal, numba would compile each callee again
-    found, read, unlabelled, opened, worth = zero + 1, zero, zero, zero, 1.0
-    budget, glance, tolerance = reach.edges, reach.glance, _NEGLIGIBLE
+    found = zero + 1
+    read = zero
+    unlabelled = zero
+    opened = zero
+    worth = 1.0
+    budget = zero + EDGES
+    glance = reach.glance
+    tolerance = _NEGLIGIBLE
     while read < budget and opened < found and worth > _FAINTEST:
         place = _next_worth_opening(reached, mass, zero, found, worth)
         while place < found and read < budget:
             first = read
-            read = _read_edges(rows, weights, mass, reached[VERTEX, place], place, read)
-            found = _give_places(rows, targets, labels, hidden, reached, mass, places, ends, place, first, read, found)
+            most = reach.sample if place else reach.first_sample
+            read = _read_edges(rows, weights, mass, reached[VERTEX, place], most, read)
+            found = _give_places(
+                rows,
+                targets,
+                labels,
+                hidden,
+                reached,
+                mass,
+                places,
+                ends,
+                place,
+                first,
+                read,
+                found,
+                reach.sample,
+            )
+            through = openness(graph, reached[VERTEX, place]) if place else 1.0
+            if through < 1:
+                for edge in range(first, read):
+                    mass[_SHARE, edge] *= through
             _push(reached, mass, ends, place, first, read)
             opened += 1
             if reached[LABEL, place] < 0:
-                spans[unlabelled, 0], spans[unlabelled, 1], spans[unlabelled, 2] = place, first, read
+                spans[unlabelled, 0] = place
+                spans[unlabelled, 1] = first
+                spans[unlabelled, 2] = read
                 unlabelled += 1
             if read >= glance:
                 glance = 2 * read
                 if _one_sided(reached, mass, found, reach):
-                    budget, tolerance = read, 10 * tolerance
+                    budget = read
+                    tolerance = 10 * tolerance
             place = _next_worth_opening(reached, mass, place + 1, found, worth)
         worth /= 4
     _settle(mass, spans, unlabelled, ends, tolerance, reach.settling)
     return Walk(found, reached, mass)
 
 
+@tight
+def openness(graph: GraphArrays, vertex: int) -> float:
+    """The share of a walk that passes through a vertex.
+
+    A vertex with a kind links its users the less, the more they are: a device that thousands share,
+    such as `unknown`, says nothing of any of them. Any other vertex lets the whole walk through.
+    """
+    if len(graph.kinds) and graph.kinds[vertex]:
+        users = graph.rows[vertex, DEGREE]
+        return min(1.0, (FEW_USERS / users) ** 2) if users <= MANY_USERS else 0.0
+    return 1.0
+
+
 @inlined
 def _begin(reached: Ints, mass: Floats, places: Ints, start: int, degree: int) -> None:
     """Put both walks at the start."""
     places[_home(start)] = 1
-    reached[VERTEX, 0], reached[LABEL, 0], reached[LINKS, 0] = start, -1, degree
+    reached[VERTEX, 0] = start
+    reached[LABEL, 0] = -1
+    reached[LINKS, 0] = degree
     mass[STOPPED, 0] = mass[_FADING, 0] = mass[_PRICE, 0] = 1
     mass[VISITED, 0] = mass[AFTER_ONE, 0] = mass[AFTER_TWO, 0] = 0
 
@@ -118,7 +169,9 @@ def _home(vertex: int) -> int:
 
 @inlined
 def _next_worth_opening(reached: Ints, mass: Floats, first: int, found: int, worth: float) -> int:
-    """The first place from `first` on whose moving mass, for each edge to be read, is at least `worth`; or `found`."""
+    """The first place from `first` on whose moving mass, for each edge to be read, is at least
+    `worth`; or `found`.
+    """
     for place in range(_u(first), _u(found)):
         moving = mass[STOPPED, place] * (reached[LABEL, place] < 0)
         if not moving + mass[_FADING, place] / 2 < worth * mass[_PRICE, place]:
@@ -133,15 +186,24 @@ def _stride(degree: int, count: int) -> int:
 
 
 @inlined
-def _read_edges(rows: Ints, weights: Floats, mass: Floats, vertex: int, place: int, read: int) -> int:
-    """Note each edge's share of a vertex's weight, or of a sample's. Return how many edges have now been read."""
-    first, degree = rows[_u(vertex), START], rows[_u(vertex), DEGREE]
-    count = min(degree, _SAMPLE if place else EDGES // 2)
-    stride, scale, total = _stride(degree, count), 1.0, 0.0
+def _read_edges(
+    rows: Ints, weights: Floats, mass: Floats, vertex: int, most: int, read: int
+) -> int:
+    """Note each edge's share of a vertex's weight, or of a sample's.
+
+    Return how many edges have now been read.
+    """
+    first = rows[_u(vertex), START]
+    degree = rows[_u(vertex), DEGREE]
+    count = min(degree, most)
+    stride = _stride(degree, count)
+    scale = 1.0
+    total = 0.0
     for k in range(count):
         total += weights[_u(first + (k * stride >> 16))]
     if total == np.inf:
-        scale, total = 1 / EDGES, 0.0
+        scale = 1 / EDGES
+        total = 0.0
         for k in range(count):
             total += weights[_u(first + (k * stride >> 16))] * scale
     for k in range(count):
@@ -163,9 +225,14 @@ def _give_places(
     first: int,
     read: int,
     found: int,
+    sample: int,
 ) -> int:
-    """Note the place of the far end of each edge just read, giving one to each new vertex. Return how many have one."""
-    start, stride = rows[_u(reached[VERTEX, place]), START], _stride(reached[LINKS, place], read - first)
+    """Note the place of the far end of each edge just read, giving one to each new vertex.
+
+    Return how many have one.
+    """
+    start = rows[_u(reached[VERTEX, place]), START]
+    stride = _stride(reached[LINKS, place], read - first)
     earlier = found
     for k in range(read - first):
         vertex = targets[_u(start + (k * stride >> 16))]
@@ -179,23 +246,29 @@ def _give_places(
         ends[_u(first + k)] = places[slot] - 1
     for new in range(_u(earlier), _u(found)):
         vertex = reached[VERTEX, new]
-        label, degree = labels[_u(vertex)], rows[_u(vertex), DEGREE]
-        reached[LABEL, new], reached[LINKS, new] = -1 if vertex == hidden else label, degree
-        mass[_PRICE, new] = min(degree, _SAMPLE)
-        mass[STOPPED, new] = mass[_FADING, new] = mass[VISITED, new] = mass[AFTER_ONE, new] = mass[AFTER_TWO, new] = 0
+        label = labels[_u(vertex)]
+        degree = rows[_u(vertex), DEGREE]
+        reached[LABEL, new] = -1 if vertex == hidden else label
+        reached[LINKS, new] = degree
+        mass[_PRICE, new] = min(degree, sample)
+        mass[STOPPED, new] = mass[_FADING, new] = mass[VISITED, new] = mass[AFTER_ONE, new] = mass[
+            AFTER_TWO, new
+        ] = 0
     return found
 
 
 @inlined
 def _push(reached: Ints, mass: Floats, ends: Ints, place: int, first: int, read: int) -> None:
     """Move the walks on from a vertex, along the edges just read. It is not opened again."""
-    moving, passing = mass[STOPPED, place] * (reached[LABEL, place] < 0), mass[_FADING, place] * PERSISTENCE
+    moving = mass[STOPPED, place] * (reached[LABEL, place] < 0)
+    passing = mass[_FADING, place] * PERSISTENCE
     counted = passing if place else passing * FIRST_STEP
     plain, steps = (mass[AFTER_ONE, place], AFTER_TWO) if place else (1.0, AFTER_ONE)
     mass[STOPPED, place] -= moving
     mass[_PRICE, place] = np.inf
     for edge in range(_u(first), _u(read)):
-        end, share = _u(ends[edge]), mass[_SHARE, edge]
+        end = _u(ends[edge])
+        share = mass[_SHARE, edge]
         mass[STOPPED, end] += moving * share
         mass[_FADING, end] += passing * share
         mass[VISITED, end] += counted * share
@@ -204,13 +277,19 @@ def _push(reached: Ints, mass: Floats, ends: Ints, place: int, first: int, read:
 
 @inlined
 def _one_sided(reached: Ints, mass: Floats, found: int, reach: Reach) -> bool:
-    """Whether the fading walk has met enough labels, and mostly those of the class of its most visited one."""
-    leader, most, met, agreeing = -1, 0.0, 0.0, 0.0
+    """Whether the fading walk has met enough labels, and mostly those of the class of its most
+    visited one.
+    """
+    leader = -1
+    most = 0.0
+    met = 0.0
+    agreeing = 0.0
     for place in range(_u(found)):
         labelled_visits = mass[_FADING, place] * (reached[LABEL, place] >= 0)
         met += labelled_visits
         if labelled_visits > most:
-            leader, most = reached[LABEL, place], labelled_visits
+            leader = reached[LABEL, place]
+            most = labelled_visits
     if not met > reach.met:
         return False
     for place in range(_u(found)):
@@ -221,11 +300,14 @@ def _one_sided(reached: Ints, mass: Floats, found: int, reach: Reach) -> bool:
 @inlined
 def _settle(mass: Floats, spans: Ints, count: int, ends: Ints, tolerance: float, most: int) -> None:
     """Keep pushing on the first walk's mass that has come back to vertices already opened."""
-    steps, moved = 0, 1.0
+    steps = 0
+    moved = 1.0
     while steps < most and moved >= tolerance:
         moved = 0.0
         for span in range(_u(count)):
-            place, first, last = spans[span, 0], spans[span, 1], spans[span, 2]
+            place = spans[span, 0]
+            first = spans[span, 1]
+            last = spans[span, 2]
             moving = mass[STOPPED, place] * _OVERSHOOT
             mass[STOPPED, place] -= moving
             moved += abs(moving)

@@ -1,83 +1,93 @@
-"""Pounce on a graph that may be disconnected and may change."""
+"""The learners `pounce`, `pounce-exact` and `pounce-no-tree`.
+
+The paper's algorithm needs a fixed, connected graph, and is in `pounce_component`. `pounce_frozen`
+runs it on a frozen copy of one component of the live graph. This file decides which components are
+frozen, and when.
+"""
 
 from typing import Any, ClassVar
 
 import numpy as np
 
-from stream_app.events import Settings
 from stream_app.graph.arrays import Ints
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.graph.treap import COUNT, UP
 from stream_app.learners.base import Guess, Learner
-from stream_app.learners.pounce_first import FirstPounce, FirstPounceWithoutTree
-from stream_app.learners.pounce_frozen import Frozen
+from stream_app.learners.pounce_frozen import FrozenComponent
 from stream_app.stored import array, require
 
 _LARGE = 256  # vertices; a smaller component is frozen in milliseconds
 
 
 class Pounce(Learner):
-    """Run Pounce on each component plus its binary support tree, with an approximate factor where one would fill in.
+    """Predict from the nearest earlier mistake by effective resistance, corrected by a kernel sum.
 
-    A component is frozen at its next label, and a large one as soon as it changes. Each frozen component hears every
-    label of its vertices, wherever joins and splits have taken them. A query that finds none that fits is answered
-    from a draft, which lasts only until the graph changes, so that it changes no later answer.
+    Pounce runs on each component plus its binary support tree, which keeps every resistance small
+    whatever the graph's diameter. Its mistakes are bounded by the cut and by the number of tight
+    clusters that cover the graph. A prediction is a look-up, and a mistake costs two sparse solves.
+    Where an exact factor of the Laplacian would fill in, an approximate one is used.
+
+    Herbster, "Exploiting Cluster-Structure to Predict the Labeling of a Graph", ALT 2008. The
+    support tree is from Herbster, Lever and Pontil, "Online Prediction on Large Diameter Graphs",
+    NIPS 2008.
+
+    Two triangles are joined by the edge c-x, and each has one label:
+
+    >>> from spinestream import Predictor
+    >>> edges = [tuple(ends) for ends in ("ab", "bc", "ca", "cx", "xy", "yz", "zx")]
+    >>> model = Predictor(edges, learners=["pounce"])
+    >>> model.learn_many({"a": "red", "z": "blue"})
+    >>> [model.predict_one(vertex) for vertex in "bcxy"]
+    ['red', 'red', 'blue', 'blue']
+
+    To *freeze* a component is to factor its Laplacian as it is now, and replay its labels. That
+    happens at the component's next label, or for a large one as soon as it changes. A frozen
+    component goes on learning the labels of its vertices after joins and splits. A query that finds
+    no frozen component up to date is answered from a *draft*. A draft is dropped when the graph
+    changes, so that a query changes no later answer.
     """
 
     slow = True
-    revision = 2
     with_tree: ClassVar[bool] = True
     exact: ClassVar[bool] = False
 
     def __init__(self, graph: LabelledGraph) -> None:
         super().__init__(graph)
-        self._frozen: dict[int, Frozen] = {}
-        self._drafts: dict[int, Frozen] = {}
-        self._holders: dict[int, tuple[int, ...]] = {}  # vertex: the keys of the frozen components that have it
-        self._large: Ints | None = None  # the large components and their sizes, when they were last frozen
-
-    @classmethod
-    def form(cls, settings: Settings, revision: int) -> type[Learner]:
-        if revision == 1:
-            return FirstPounce if cls.with_tree else FirstPounceWithoutTree
-        return cls
-
-    def succeed(self, earlier: Learner | None) -> None:
-        """Keep the components that still fit, and tell them the labels that they may have missed."""
-        if isinstance(earlier, FirstPounce):
-            for _, frozen in sorted(earlier.frozen.items()):
-                if frozen.fits(self.graph) and (self.exact or frozen.pounce.laplacian.solver != "iterate"):
-                    frozen.replay(self.graph, frozen.vertices)
-                    self._keep(frozen)
+        # Both are keyed by the number that the component had when it was frozen.
+        self._frozen: dict[int, FrozenComponent] = {}
+        self._drafts: dict[int, FrozenComponent] = {}
+        # For each vertex, the keys of the frozen components that contain it.
+        self._keys_by_vertex: dict[int, tuple[int, ...]] = {}
+        # A row of (component, size) for each large component, as of their last freeze.
+        self._large: Ints | None = None
 
     def predict(self, vertex: int) -> Guess:
-        return self._fitting(self.graph.spine.component(vertex)).predict(self.graph, vertex)
+        component = self.graph.spine.component(vertex)
+        return self._frozen_or_draft(component).predict(self.graph, vertex)
 
     def learn(self, vertex: int, label: int, trial: bool) -> None:
         if self.graph.adjacency.degree(vertex):
             self._freeze(self.graph.spine.component(vertex))
-        for key in self._holders.get(vertex, ()):
+        for key in self._keys_by_vertex.get(vertex, ()):
             self._frozen[key].learn(vertex, label)
 
     def forget(self, vertex: int) -> None:
         self._drafts.pop(self.graph.spine.component(vertex), None)
-        for key in self._holders.get(vertex, ()):
+        for key in self._keys_by_vertex.get(vertex, ()):
             self._frozen[key].forget(self.graph, vertex)
 
     def graph_changed(self, rebuilt: bool) -> None:
         self._drafts.clear()
         if rebuilt:
-            self._frozen, self._holders, self._large = {}, {}, None
-        if self._large is None or self._large_changed(*self._large.T):
-            spine, components = self.graph.spine, self.graph.spine.all_components()
-            large = components[spine.nodes[components, COUNT] >= _LARGE]
-            self._large = np.column_stack([large, spine.nodes[large, COUNT]])
-            for component in large.tolist():
-                if spine.reaches_label(component // 2):
-                    self._freeze(component)
+            self._frozen = {}
+            self._keys_by_vertex = {}
+            self._large = None
+        if self._large_components_changed():
+            self._freeze_large_components()
 
     def vertex_leaving(self, vertex: int) -> None:
-        """It stays in what was frozen, unlabelled, until the rebuild that comes before its number is used again."""
+        # The vertex stays in its frozen components, unlabelled. That is safe, because its number is
+        # not used again before a rebuild, which drops them.
         self._drafts.clear()
 
     def class_leaving(self, label: int) -> None:
@@ -85,56 +95,90 @@ class Pounce(Learner):
             frozen.pounce.drop_class(label)
 
     def state(self) -> dict[str, Any]:
-        return {"components": [self._frozen[key].state() for key in sorted(self._frozen)], "large": self._large}
+        return {
+            "components": [self._frozen[key].state() for key in sorted(self._frozen)],
+            "large": self._large,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        what, large = "Pounce's components", state["large"]
-        self._large = (
-            None if large is None else array(large, np.int64, (None, 2), what, 0, 2 * len(self.graph.names) - 1)
-        )
+        what = "Pounce's components"
+        self._large = None
+        if state["large"] is not None:
+            last_node = 2 * len(self.graph.names) - 1
+            self._large = array(state["large"], np.int64, (None, 2), what, 0, last_node)
         for component in state["components"]:
-            frozen = Frozen.restored(self.graph, component)
+            frozen = FrozenComponent.restored(self.graph, component)
             require(frozen.key not in self._frozen, what)
-            self._keep(frozen)
+            self._add_frozen(frozen)
 
-    memory = staticmethod(FirstPounce.memory)
+    def refit(self, state: Any) -> None:
+        """A component replays its labels when it is frozen, so nothing is left to do."""
 
-    def _large_changed(self, components: Ints, sizes: Ints) -> bool:
-        now = self.graph.spine.nodes[components]
-        return bool(np.any((now[:, UP] != -1) | (np.abs(now[:, COUNT] - sizes) >= _LARGE)))
+    def _large_components_changed(self) -> bool:
+        """Whether a large component has a new number, or has gained or lost many vertices."""
+        if self._large is None:
+            return True
+        components, frozen_sizes = self._large.T
+        nodes = self.graph.spine.nodes[components]
+        renumbered = nodes[:, UP] != -1  # a component's number is the root of its treap
+        resized = np.abs(nodes[:, COUNT] - frozen_sizes) >= _LARGE
+        return bool(np.any(renumbered | resized))
 
-    def _fitting(self, component: int) -> Frozen:
-        if (frozen := self._frozen.get(component)) is not None and frozen.fits(self.graph):
+    def _freeze_large_components(self) -> None:
+        spine = self.graph.spine
+        components = spine.all_components()
+        large = components[spine.nodes[components, COUNT] >= _LARGE]
+        self._large = np.column_stack([large, spine.nodes[large, COUNT]])
+        for component in large.tolist():
+            member = component // 2  # the treap's nodes 2v and 2v + 1 belong to vertex v
+            if spine.reaches_label(member):
+                self._freeze(component)
+
+    def _frozen_or_draft(self, component: int) -> FrozenComponent:
+        """The frozen component if it is up to date, and otherwise a draft."""
+        frozen = self._frozen.get(component)
+        if frozen is not None and frozen.is_up_to_date(self.graph):
             return frozen
         if component not in self._drafts:
-            self._drafts[component] = Frozen.of(self.graph, component, self.with_tree, self.exact)
+            self._drafts[component] = FrozenComponent.of(
+                self.graph, component, self.with_tree, self.exact
+            )
         return self._drafts[component]
 
     def _freeze(self, component: int) -> None:
-        """See that a component is frozen. Drop what was frozen of its vertices before, unless that serves another."""
-        frozen = self._fitting(component)
-        if self._drafts.pop(component, None) is None:
+        """Freeze a component unless that is done, and drop the outdated ones that it overlaps."""
+        frozen = self._frozen_or_draft(component)
+        if component not in self._drafts:
             return
-        earlier = {key for vertex in frozen.vertices.tolist() for key in self._holders.get(vertex, ())}
-        for key in (earlier | {component}) & self._frozen.keys():
-            if not self._frozen[key].fits(self.graph):
-                for vertex in self._frozen.pop(key).vertices.tolist():
-                    self._holders[vertex] = tuple(other for other in self._holders[vertex] if other != key)
-        self._keep(frozen)
-
-    def _keep(self, frozen: Frozen) -> None:
-        self._frozen[frozen.key], keys = frozen, (frozen.key,)
+        del self._drafts[component]
+        overlapping = {component}
         for vertex in frozen.vertices.tolist():
-            self._holders[vertex] = self._holders.get(vertex, ()) + keys
+            overlapping.update(self._keys_by_vertex.get(vertex, ()))
+        for key in overlapping & self._frozen.keys():
+            if not self._frozen[key].is_up_to_date(self.graph):
+                self._drop_frozen(key)
+        self._add_frozen(frozen)
+
+    def _add_frozen(self, frozen: FrozenComponent) -> None:
+        self._frozen[frozen.key] = frozen
+        new_key = (frozen.key,)  # one tuple, shared by all the vertices that have no other key
+        for vertex in frozen.vertices.tolist():
+            self._keys_by_vertex[vertex] = self._keys_by_vertex.get(vertex, ()) + new_key
+
+    def _drop_frozen(self, key: int) -> None:
+        frozen = self._frozen.pop(key)
+        for vertex in frozen.vertices.tolist():
+            keys = self._keys_by_vertex[vertex]
+            self._keys_by_vertex[vertex] = tuple(other for other in keys if other != key)
 
 
 class ExactPounce(Pounce):
-    """Run Pounce on each component plus its binary support tree, with their own resistances however long that takes."""
+    """Pounce with the support tree, and with exact resistances however long the solves take."""
 
     exact = True
 
 
 class PounceWithoutTree(ExactPounce):
-    """Run Pounce on each component as it is."""
+    """Pounce as it was first published: on each component alone, with exact resistances."""
 
     with_tree = False

@@ -1,13 +1,4 @@
-"""Switching cluster specialists (Herbster and Robinson, 2019), for labels that change.
-
-A binary tree stands over the spine, with a weight for each node and class, at first 1. The class of most weight on the
-path from a vertex to the root is predicted. On the m-th mistake, that path's wrong classes lose their weight to its
-right class, and then every weight moves a share 1 / (m + 1) of the way back to 1.
-
-A mistake leaves each node of its path with one class, so a node stores only that class, its weight w then, and that
-mistake's number s. After m mistakes the shares have left f = s / (m + 1) of the difference from 1: each class weighs
-1 - f, and the stored one w·f more. A trial therefore costs O(log n), however many classes there are.
-"""
+"""The learner `specialists`: switching cluster specialists, for labels that change."""
 
 from typing import Any
 
@@ -19,166 +10,263 @@ from stream_app.learners.base import Guess, Learner
 from stream_app.learners.spine import nearest_on_spine
 from stream_app.stored import array, number, require
 
-_CLASS, _MISTAKE, _SOURCE = range(3)  # a node's last mistake: the right class, its number (0 for none), its vertex
+# The columns of the table of nodes. They describe the last mistake on a path through the node.
+_CLASS = 0  # the true class
+_MISTAKE = 1  # the mistake's number, counted from 1; or 0 if there has been none
+_SOURCE = 2  # the vertex
+
+_MAX_PATH_LENGTH = 34  # nodes from a leaf to the root, on a spine of up to 2³² vertices
 
 
 class Specialists(Learner):
-    """One tree stands over all components. Row 2v is vertex v's leaf, and row 2k + 1 the node that splits at place k.
+    """Predict by a weighted vote of the stretches of the spine that contain the vertex.
 
-    A vertex that arrives later hangs beside its nearest label on the spine. A rebuild makes a new tree, which is taught
-    each vertex's latest label in the order they came.
+    A binary tree halves the spine again and again, so each node stands for a stretch of it. A node
+    has a weight for each class, at first 1.
+
+    1. Predict the class with the most weight on the path from the vertex to the root.
+    2. On the m-th mistake, move the weight of that path's wrong classes to its right class.
+    3. Then move every weight a share 1 / (m + 1) of the way back to 1, so that old labels fade.
+
+    Herbster and Robinson, "Online Prediction of Switching Graph Labelings with Cluster
+    Specialists", NeurIPS 2019.
+
+    The label of a changes. The prediction follows at once, although c is no farther from b:
+
+    >>> from spinestream import Predictor
+    >>> model = Predictor(zip("abc", "bcd"), learners=["specialists"], labelling="changing")
+    >>> model.learn_many({"a": "red", "c": "red"})
+    >>> model.predict_one("b")
+    'red'
+    >>> model.learn_one("a", "blue")
+    >>> model.predict_one("b")
+    'blue'
+
+    Step 3 is done lazily. A mistake leaves each node of its path with one class, so a node stores
+    only that class, its weight w then, and the mistake's number s. After m mistakes, a share
+    f = s / (m + 1) of the difference from 1 remains: each class weighs 1 − f, and the stored class
+    w·f more. So a trial takes O(log n) time, however many classes there are.
+
+    One tree covers all the components. A vertex that arrives later shares the position of its
+    nearest label on the spine. A rebuild of the spine makes a new tree, which learns each vertex's
+    latest label, oldest first.
     """
 
     follows_change = True
 
     def __init__(self, graph: LabelledGraph) -> None:
         super().__init__(graph)
-        self._lay_out()
+        self._build_tree()
 
     def predict(self, vertex: int) -> Guess:
         graph = self.graph
-        self._make_room()
-        path = _path(vertex, self._place(vertex), self._length)
-        label, source = _heaviest(self._nodes, self._weights, path, self._mistakes)
-        if label >= 0:
-            stands = graph.labels.item(source) == label and graph.spine.component(source) == graph.spine.component(
-                vertex
-            )
-            return Guess(label, source if stands else None)
-        return Guess(own, vertex) if (own := graph.labels.item(vertex)) >= 0 else nearest_on_spine(graph, vertex)
+        self._grow_arrays()
+        path = _path_to_root(vertex, self._position(vertex), self._spine_length)
+        label, source = _heaviest_class(self._nodes, self._weights, path, self._mistakes)
+        if label < 0:
+            own_label = graph.labels.item(vertex)
+            return Guess(own_label, vertex) if own_label >= 0 else nearest_on_spine(graph, vertex)
+        # The source may have had another label since its mistake, or be in another component.
+        if graph.labels.item(source) != label:
+            return Guess(label)
+        if graph.spine.component(source) != graph.spine.component(vertex):
+            return Guess(label)
+        return Guess(label, source)
 
     def learn(self, vertex: int, label: int, trial: bool) -> None:
-        self._make_room()
-        place = self._places[vertex] = self._place(vertex)
-        path, classes = _path(vertex, place, self._length), len(self.graph.classes)
-        self._mistakes += _teach(self._nodes, self._weights, path, self._mistakes, classes, vertex, label)
+        self._grow_arrays()
+        position = self._position(vertex)
+        self._positions[vertex] = position
+        path = _path_to_root(vertex, position, self._spine_length)
+        classes = len(self.graph.classes)
+        if _learn_label(self._nodes, self._weights, path, self._mistakes, classes, vertex, label):
+            self._mistakes += 1
 
     def forget(self, vertex: int) -> None:
-        """Return to their first weights the nodes whose last mistake was at this vertex."""
-        self._make_room()
-        path = _path(vertex, self._places.item(vertex), self._length)
-        self._clear(path[self._nodes[path, _SOURCE] == vertex])
+        """Reset the nodes whose last mistake was at this vertex."""
+        self._grow_arrays()
+        path = _path_to_root(vertex, self._positions.item(vertex), self._spine_length)
+        self._reset_nodes(path[self._nodes[path, _SOURCE] == vertex])
 
     def graph_changed(self, rebuilt: bool) -> None:
         if rebuilt:
-            self._lay_out()
+            self._build_tree()
 
     def vertex_leaving(self, vertex: int) -> None:
-        self._make_room()
-        self._places[vertex] = -1
+        self._grow_arrays()
+        self._positions[vertex] = -1
 
     def class_leaving(self, label: int) -> None:
-        self._clear(np.flatnonzero(self._nodes[:, _CLASS] == label))
+        self._reset_nodes(np.flatnonzero(self._nodes[:, _CLASS] == label))
 
     def state(self) -> dict[str, Any]:
-        self._make_room()
+        self._grow_arrays()
         rows = np.flatnonzero(self._nodes[:, _MISTAKE])
         return {
-            "length": self._length,
+            "length": self._spine_length,
             "mistakes": self._mistakes,
-            "places": self._places[: len(self.graph.names)],
+            "places": self._positions[: len(self.graph.names)],
             "rows": rows,
             "nodes": self._nodes[rows],
             "weights": self._weights[rows],
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        slots, what = len(self.graph.names), "the learner specialists"
-        self._length = number(state["length"], int, what, most=slots)
+        what = "the learner specialists"
+        slots = len(self.graph.names)
+        self._spine_length = number(state["length"], int, what, most=slots)
         self._mistakes = number(state["mistakes"], int, what, most=2**53)
         rows = array(state["rows"], np.int64, (None,), what, 0, 2 * slots - 1)
         nodes = array(state["nodes"], np.int64, (len(rows), 3), what, 0)
-        require((nodes < [len(self.graph.classes), self._mistakes + 1, slots]).all(), what)
-        self._places[:slots] = array(state["places"], np.int32, (slots,), what, -1, self._length - 1)
-        self._nodes[:], self._weights[:] = 0, 0
+        require((nodes[:, _CLASS] < len(self.graph.classes)).all(), what)
+        require((nodes[:, _MISTAKE] <= self._mistakes).all(), what)
+        require((nodes[:, _SOURCE] < slots).all(), what)
+        last_position = self._spine_length - 1
+        positions = array(state["places"], np.int32, (slots,), what, -1, last_position)
+        self._positions[:slots] = positions
+        self._nodes[:] = 0
         self._nodes[rows] = nodes
+        self._weights[:] = 0
         self._weights[rows] = array(state["weights"], np.float64, (len(rows),), what, 0, 1e100)
 
-    @staticmethod
-    def memory(vertices: int, edges: int, classes: int) -> int:
-        return 68 * vertices
-
-    def _lay_out(self) -> None:
-        graph, slots = self.graph, len(self.graph.labels)
+    def _build_tree(self) -> None:
+        """Make a new tree over the present spine, and learn the graph's labels."""
+        graph = self.graph
+        slots = len(graph.labels)
         order = graph.spine.order(graph.spine.all_components())
-        self._length = len(order)
-        self._places: Ints = np.full(slots, -1, np.int32)
-        self._places[order] = np.arange(len(order))
+        self._spine_length = len(order)
+        self._positions: Ints = np.full(slots, -1, np.int32)
+        self._positions[order] = np.arange(len(order))
+        # Row 2v is the leaf of vertex v, and row 2p + 1 is the node that splits at position p.
         self._nodes: Ints = np.zeros((2 * slots, 3), np.int64)
         self._weights: Floats = np.zeros(2 * slots)
-        taught, classes = np.array(graph.labelled(), np.int64), len(graph.classes)
-        self._mistakes = _teach_all(self._nodes, self._weights, self._places, len(order), classes, taught, graph.labels)
+        labelled = np.array(graph.labelled(), np.int64)
+        self._mistakes = _learn_labels(
+            self._nodes,
+            self._weights,
+            self._spine_length,
+            len(graph.classes),
+            labelled,
+            self._positions[labelled].astype(np.int64),
+            graph.labels[labelled].astype(np.int64),
+        )
 
-    def _place(self, vertex: int) -> int:
-        """A vertex's place under the tree. One with none, -1, hangs from the root."""
-        if self._places.item(vertex) < 0 and self.graph.labels.item(vertex) < 0:
-            vertex = nearest if (nearest := self.graph.spine.nearest_labelled(vertex)) >= 0 else vertex
-        return self._places.item(vertex)
+    def _position(self, vertex: int) -> int:
+        """A vertex's position on the spine that the tree was built on, or -1 if it has none."""
+        position = self._positions.item(vertex)
+        if position < 0 and self.graph.labels.item(vertex) < 0:
+            nearest = self.graph.spine.nearest_labelled(vertex)
+            if nearest >= 0:
+                return self._positions.item(nearest)
+        return position
 
-    def _clear(self, rows: Ints) -> None:
-        self._nodes[rows], self._weights[rows] = 0, 0
+    def _reset_nodes(self, rows: Ints) -> None:
+        self._nodes[rows] = 0
+        self._weights[rows] = 0
 
-    def _make_room(self) -> None:
-        if len(self._places) < len(self.graph.labels):
-            self._places = grown(self._places, len(self.graph.labels), -1)
-            self._nodes = grown(self._nodes, 2 * len(self._places))
-            self._weights = grown(self._weights, 2 * len(self._places))
+    def _grow_arrays(self) -> None:
+        """Make room for the vertices that have been added since the tree was built."""
+        if len(self._positions) < len(self.graph.labels):
+            self._positions = grown(self._positions, len(self.graph.labels), -1)
+            self._nodes = grown(self._nodes, 2 * len(self._positions))
+            self._weights = grown(self._weights, 2 * len(self._positions))
 
 
 @kernel
-def _path(vertex: int, place: int, length: int) -> Ints:
-    """The rows from a vertex's leaf up to the root, in a tree that halves `length` places again and again."""
-    rows, count, low, high = np.empty(34, np.int64), 0, 0, length
-    while high - low > 1 and (place >= 0 or count == 0):
-        middle = (low + high) // 2
-        rows[count] = 2 * middle + 1
-        count += 1
-        low, high = (low, middle) if place < middle else (middle, high)
-    rows[count] = 2 * vertex
-    return rows[: count + 1][::-1].copy()
+def _path_to_root(vertex: int, position: int, spine_length: int) -> Ints:
+    """The rows of the nodes from a vertex's leaf up to the root.
+
+    The leaf of a vertex whose position is -1 hangs directly from the root.
+    """
+    rows = np.empty(_MAX_PATH_LENGTH, np.int64)
+    depth = 0
+    start = 0
+    end = spine_length
+    while end - start > 1 and (position >= 0 or depth == 0):
+        middle = (start + end) // 2
+        rows[depth] = 2 * middle + 1
+        depth += 1
+        if position < middle:
+            end = middle
+        else:
+            start = middle
+    rows[depth] = 2 * vertex
+    return rows[: depth + 1][::-1].copy()
 
 
 @kernel
-def _heaviest(nodes: Ints, weights: Floats, path: Ints, mistakes: int) -> tuple[int, int]:
-    """The class of most weight on a path, and the vertex of its lowest node; of two, the lower. -1 if all are equal."""
-    classes, sources, leads, count = np.empty_like(path), np.empty_like(path), np.zeros(len(path)), 0
+def _heaviest_class(nodes: Ints, weights: Floats, path: Ints, mistakes: int) -> tuple[int, int]:
+    """The class with the most weight on a path, and the source of its node nearest the leaf.
+
+    Of two equally heavy classes, the one nearer the leaf wins. Both results are -1 if no node of
+    the path has seen a mistake.
+    """
+    # The distinct classes that the path stores, each with its weight above the common 1 − f.
+    classes = np.empty_like(path)
+    sources = np.empty_like(path)
+    extra_weights = np.zeros(len(path))
+    count = 0
     for row in path:
-        if nodes[row, _MISTAKE]:
-            k = 0
-            while k < count and classes[k] != nodes[row, _CLASS]:
-                k += 1
-            if k == count:
-                classes[k], sources[k] = nodes[row, _CLASS], nodes[row, _SOURCE]
-                count += 1
-            leads[k] += weights[row] * nodes[row, _MISTAKE] / (mistakes + 1)
-    best = leads.argmax()
-    return (classes[best], sources[best]) if count else (-1, -1)
+        if nodes[row, _MISTAKE] == 0:
+            continue
+        slot = 0
+        while slot < count and classes[slot] != nodes[row, _CLASS]:
+            slot += 1
+        if slot == count:
+            classes[slot] = nodes[row, _CLASS]
+            sources[slot] = nodes[row, _SOURCE]
+            count += 1
+        extra_weights[slot] += weights[row] * nodes[row, _MISTAKE] / (mistakes + 1)
+    if count == 0:
+        return -1, -1
+    best = extra_weights.argmax()
+    return classes[best], sources[best]
 
 
 @kernel
-def _teach(nodes: Ints, weights: Floats, path: Ints, mistakes: int, classes: int, vertex: int, label: int) -> bool:
-    """If the path is wrong about a label, give all its weight to that class. Return whether it was."""
-    if _heaviest(nodes, weights, path, mistakes)[0] == label:
+def _learn_label(
+    nodes: Ints, weights: Floats, path: Ints, mistakes: int, classes: int, vertex: int, label: int
+) -> bool:
+    """If a path predicts another class than `label`, give all its weight to `label`.
+
+    Return whether that was so.
+    """
+    predicted, _ = _heaviest_class(nodes, weights, path, mistakes)
+    if predicted == label:
         return False
-    total = right = 0.0
+    total_weight = 0.0
+    label_weight = 0.0
     for row in path:
-        left = nodes[row, _MISTAKE] / (mistakes + 1)
-        total += max(2, classes) * (1 - left) + weights[row] * left
-        weights[row] = 1 - left + weights[row] * left * (nodes[row, _CLASS] == label)
-        right += weights[row]
+        remaining = nodes[row, _MISTAKE] / (mistakes + 1)  # f
+        common_weight = 1 - remaining
+        extra_weight = weights[row] * remaining
+        total_weight += max(2, classes) * common_weight + extra_weight
+        weights[row] = common_weight
+        if nodes[row, _CLASS] == label:
+            weights[row] += extra_weight
+        label_weight += weights[row]
     for row in path:
-        weights[row] *= total / right
-        nodes[row, _CLASS], nodes[row, _MISTAKE], nodes[row, _SOURCE] = label, mistakes + 1, vertex
+        weights[row] *= total_weight / label_weight
+        nodes[row, _CLASS] = label
+        nodes[row, _MISTAKE] = mistakes + 1
+        nodes[row, _SOURCE] = vertex
     return True
 
 
 @kernel
-def _teach_all(
-    nodes: Ints, weights: Floats, places: Ints, length: int, classes: int, vertices: Ints, labels: Ints
+def _learn_labels(
+    nodes: Ints,
+    weights: Floats,
+    spine_length: int,
+    classes: int,
+    vertices: Ints,
+    positions: Ints,
+    labels: Ints,
 ) -> int:
-    """Teach a new tree the labels of some vertices. Return its mistakes."""
+    """Train a new tree on some vertices, with their positions and labels. Return its mistakes."""
     mistakes = 0
-    for vertex in vertices:
-        path = _path(vertex, np.int64(places[vertex]), length)  # type: ignore[arg-type]
-        mistakes += _teach(nodes, weights, path, mistakes, classes, vertex, np.int64(labels[vertex]))  # type: ignore[arg-type]
+    for i in range(len(vertices)):
+        path = _path_to_root(vertices[i], positions[i], spine_length)
+        if _learn_label(nodes, weights, path, mistakes, classes, vertices[i], labels[i]):
+            mistakes += 1
     return mistakes

@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 
 from driving import Driven, connected_graph
-from stream_app import EventError, InputError, Predictor, SnapshotError
+from stream_app import ConflictError, EventError, InputError, Predictor, SnapshotError
+
+
+def test_a_label_can_expect_the_one_before():
+    model = Predictor([(1, 2)], labels={1: True})
+    with pytest.raises(ConflictError):
+        model.learn_one(1, False, expect=None)
+    model.learn_one(1, False, expect=True)
+    assert model.labels() == {1: False}
 
 
 def test_every_way_to_make_one_runs_the_same_engine():
@@ -32,7 +40,9 @@ def test_values_come_back_as_given_even_after_a_save(tmp_path):
     model.save(tmp_path / "model")
     for each in (model, Predictor.load(tmp_path / "model")):
         answers = [each.explain_one(vertex) for vertex in ((0, 1), b"x", 3)]
-        assert repr([(a.label, a.source) for a in answers]) == repr([(False, 7), ("False", "7"), ((1, 2.5), 2**70)])
+        pairs = [(answer.label, answer.source) for answer in answers]
+        # By repr, since False equals 0.
+        assert repr(pairs) == repr([(False, 7), ("False", "7"), ((1, 2.5), 2**70)])
 
 
 def test_an_update_applies_whole_or_not_at_all():
@@ -73,3 +83,13 @@ def test_it_imports_no_kafka_client():
     code = "import sys, stream_app; stream_app.Predictor([(1, 2)]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"faust", "aiokafka", "numba"} & set(modules) == {"numba"}
+
+
+def test_an_alert_says_whether_its_score_is_a_probability():
+    clique = [(a, b) for a in range(6) for b in range(a)]
+    for labelling, is_probability in (("fixed", True), ("positive-only", False)):
+        model = Predictor(clique, positive="fraud", labelling=labelling, alert_above=0.2)
+        model.learn_one("elsewhere", "ok" if labelling == "fixed" else "fraud")
+        for vertex in range(4):
+            model.learn_one(vertex, "fraud")
+        assert {alert.score_is_probability for alert in model.alerts()} == {is_probability}

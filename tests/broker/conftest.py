@@ -1,3 +1,5 @@
+"""One real broker for all these tests, and the ways to use it. Each test has its own prefix."""
+
 import json
 import random
 import subprocess
@@ -8,7 +10,14 @@ from contextlib import suppress
 from functools import partial
 
 import pytest
-from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_END,
+    Consumer,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient
 
 from local_kafka import Broker, Unavailable
@@ -39,13 +48,23 @@ def prefix():
 
 
 @pytest.fixture
+def cluster_flags(broker, prefix):
+    """The flags that name this test's broker and prefix."""
+    return "--broker", broker, "--prefix", prefix
+
+
+@pytest.fixture
 def start_worker(broker, prefix, tmp_path_factory):
-    """Call with further flags. Returns a `Worker` on an empty disk, healthy unless `wait` is false."""
+    """Call with further flags.
+
+    Returns a `Worker` on an empty disk, healthy unless `wait` is false.
+    """
     workers = []
 
     def start(*flags, wait=True, **options):
         folder = tmp_path_factory.mktemp("worker")
-        workers.append(worker := Worker(folder, "--broker", broker, "--prefix", prefix, *flags, **options))
+        worker = Worker(folder, "--broker", broker, "--prefix", prefix, *flags, **options)
+        workers.append(worker)
         return worker.ready() if wait else worker
 
     yield start
@@ -55,15 +74,19 @@ def start_worker(broker, prefix, tmp_path_factory):
 
 
 @pytest.fixture
-def spawn(broker, prefix):
-    """Call with a command and its flags. Returns the process, with text pipes, on this test's broker and prefix."""
+def spawn(cluster_flags):
+    """Call with a command and its flags.
+
+    Returns the process, with text pipes, on this test's broker and prefix.
+    """
     processes = []
 
     def start(command, *flags, **options):
-        words = [sys.executable, "-m", "stream_app", command, "--broker", broker, "--prefix", prefix, *flags]
+        words = [sys.executable, "-m", "stream_app", command, *cluster_flags, *flags]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        processes.append(subprocess.Popen(list(map(str, words)), text=True, **(pipes | options)))
-        return processes[-1]
+        process = subprocess.Popen(list(map(str, words)), text=True, **(pipes | options))
+        processes.append(process)
+        return process
 
     yield start
     for process in processes:
@@ -78,10 +101,14 @@ def watermarks(consumer, partition):
 
 
 class OtherClient:
-    """confluent-kafka, which shares no code with the product's client. Topics are named without their prefix."""
+    """confluent-kafka, which shares no code with the product's client.
+
+    Topics are named without their prefix.
+    """
 
     def __init__(self, broker, prefix):
-        self._settings, self._prefix = {"bootstrap.servers": broker, "log_level": 0}, prefix
+        self._settings = {"bootstrap.servers": broker, "log_level": 0}
+        self._prefix = prefix
 
     def write(self, topic, values, key=b"key", partition=-1):
         failures = []
@@ -89,7 +116,11 @@ class OtherClient:
         for value in values:
             record = value if isinstance(value, bytes | None) else json.dumps(value)
             producer.produce(
-                f"{self._prefix}.{topic}", record, key, partition, on_delivery=lambda error, _: failures.append(error)
+                f"{self._prefix}.{topic}",
+                record,
+                key,
+                partition,
+                on_delivery=lambda error, _: failures.append(error),
             )
         assert producer.flush(60) == 0
         assert not any(failures)
@@ -98,24 +129,28 @@ class OtherClient:
         """All that the topic holds now."""
         name = f"{self._prefix}.{topic}"
         consumer = Consumer(
-            self._settings | {"group.id": "unused", "enable.auto.commit": False, "fetch.wait.max.ms": 20}
+            self._settings
+            | {"group.id": "unused", "enable.auto.commit": False, "fetch.wait.max.ms": 20}
         )
         try:
             known = consumer.list_topics(timeout=60).topics
-            parts = [
-                TopicPartition(name, k, OFFSET_BEGINNING) for k in (known[name].partitions if name in known else ())
-            ]
-            marks = [until(partial(watermarks, consumer, part)) for part in parts]
-            left = {part.partition: high for part, (low, high) in zip(parts, marks, strict=True) if high > low}
-            consumer.assign(parts)
-            records, deadline = [], time.monotonic() + 120
-            while left:
+            numbers = known[name].partitions if name in known else ()
+            partitions = [TopicPartition(name, number, OFFSET_BEGINNING) for number in numbers]
+            unread_ends = {}
+            for partition in partitions:
+                first, end = until(partial(watermarks, consumer, partition))
+                if end > first:
+                    unread_ends[partition.partition] = end
+            consumer.assign(partitions)
+            records = []
+            deadline = time.monotonic() + 120
+            while unread_ends:
                 assert time.monotonic() < deadline, f"cannot read {name}"
                 for record in consumer.consume(10_000, 0.05):
                     assert not record.error()
                     records.append(record)
-                    if record.offset() + 1 == left.get(record.partition()):
-                        del left[record.partition()]
+                    if record.offset() + 1 == unread_ends.get(record.partition()):
+                        del unread_ends[record.partition()]
             return records
         finally:
             consumer.close()
@@ -130,9 +165,12 @@ def other_client(broker, prefix):
 
 
 @pytest.fixture
-def on_kafka(cli, broker, prefix):
-    """Run a command in this process, on this test's broker and prefix. Later flags override earlier ones."""
-    return lambda command, *flags: cli(command, "--broker", broker, "--prefix", prefix, *flags)
+def on_kafka(cli, cluster_flags):
+    """Run a command in this process, on this test's broker and prefix.
+
+    Later flags override earlier ones.
+    """
+    return lambda command, *flags: cli(command, *cluster_flags, *flags)
 
 
 @pytest.fixture
@@ -142,7 +180,11 @@ def ask(other_client):
     def answer(vertex, graph="default", **fields):
         token = f"{random.random()}"
         other_client.write("events", [encode(Query(vertex, token, graph=graph, **fields))])
-        return until(lambda: [row for row in other_client.read("predictions") if row["id"] == token])[0]
+
+        def answers():
+            return [row for row in other_client.read("predictions") if row["id"] == token]
+
+        return until(answers)[0]
 
     return answer
 
@@ -154,11 +196,13 @@ def admin(broker):
 
 @pytest.fixture
 def trim(admin, prefix):
-    """Call with a topic's name, without its prefix, to delete all of its records as retention would."""
+    """Call with a topic's name, without its prefix, to delete its records as retention would."""
 
     def delete(topic):
-        partitions = admin.list_topics(timeout=60).topics[name := f"{prefix}.{topic}"].partitions
-        for done in admin.delete_records([TopicPartition(name, k, OFFSET_END) for k in partitions]).values():
+        name = f"{prefix}.{topic}"
+        numbers = admin.list_topics(timeout=60).topics[name].partitions
+        ends = [TopicPartition(name, number, OFFSET_END) for number in numbers]
+        for done in admin.delete_records(ends).values():
             done.result()
 
     return delete

@@ -1,4 +1,4 @@
-"""Every command on the TLS and SASL listeners, with only the rights that `spinestream topics` lists for it."""
+"""Every command on the TLS and SASL listeners, with only the rights that are listed for it."""
 
 import json
 import os
@@ -11,8 +11,8 @@ from confluent_kafka.admin import AdminClient
 import local_rights
 from local_kafka import USER
 from local_worker import until
-from stream_app.cli.broker import PASSWORD
-from stream_app.kafka.topics import Topics
+from stream_app.kafka.client.credentials import PASSWORD
+from stream_app.kafka.client.topics import Topics
 
 
 @pytest.fixture
@@ -21,8 +21,11 @@ def grant(broker, prefix):
 
 
 @pytest.fixture
-def way_in(kafka, monkeypatch):
-    """Call with a listener and a SASL mechanism. Returns the flags; the password goes into the environment."""
+def login_flags(kafka, monkeypatch):
+    """Call with a listener and a SASL mechanism.
+
+    Returns the flags; the password goes into the environment.
+    """
 
     def flags(listener, mechanism=None):
         words = ["--broker", kafka.addresses[listener]]
@@ -39,7 +42,8 @@ def way_in(kafka, monkeypatch):
 @pytest.fixture
 def events(tmp_path):
     (tmp_path / "events.jsonl").write_text(
-        '{"type": "graph_update", "add_edges": [["a", "b"]]}\n{"type": "label", "vertex": "a", "label": "x"}\n'
+        '{"type": "graph_update", "add_edges": [["a", "b"]]}\n'
+        '{"type": "label", "vertex": "a", "label": "x"}\n'
         '{"type": "query", "vertex": "b"}\n'
     )
     return "--events", tmp_path / "events.jsonl"
@@ -47,13 +51,18 @@ def events(tmp_path):
 
 @pytest.mark.parametrize(
     "way",
-    [("SSL",), ("SASL_SSL", "PLAIN"), ("SASL_SSL", "SCRAM-SHA-512"), ("SASL_PLAINTEXT", "SCRAM-SHA-256")],
+    [
+        ("SSL",),
+        ("SASL_SSL", "PLAIN"),
+        ("SASL_SSL", "SCRAM-SHA-512"),
+        ("SASL_PLAINTEXT", "SCRAM-SHA-256"),
+    ],
     ids="-".join,
 )
 def test_every_command_works_with_the_listed_rights(
-    way, way_in, grant, on_kafka, start_worker, events, kafka, other_client
+    way, login_flags, grant, on_kafka, start_worker, events, kafka, other_client
 ):
-    flags = way_in(*way)
+    flags = login_flags(*way)
     grant("topics --create")
     assert on_kafka("topics", *flags, "--create").status == 0
     grant("topics --check")
@@ -75,9 +84,9 @@ def test_every_command_works_with_the_listed_rights(
     assert '"vertex":"b"' in on_kafka("journal", *flags, "--out", "-").out
 
 
-def test_a_replay_works_with_the_listed_rights(way_in, grant, on_kafka, start_worker, events):
+def test_a_replay_works_with_the_listed_rights(login_flags, grant, on_kafka, start_worker, events):
     start_worker("--learner", "spine")
-    flags = [*way_in("SASL_SSL", "SCRAM-SHA-256"), *events, "--learner", "spine", "--json"]
+    flags = [*login_flags("SASL_SSL", "SCRAM-SHA-256"), *events, "--learner", "spine", "--json"]
     refused = on_kafka("replay", *flags)
     assert refused.status == 2
     assert "`spinestream topics` lists the rights needed" in refused.err
@@ -95,26 +104,31 @@ def test_a_replay_works_with_the_listed_rights(way_in, grant, on_kafka, start_wo
         (("watch", "send"), ["topics", "--check"], "grant this user DescribeConfigs"),
     ],
 )
-def test_a_missing_right_is_explained(way_in, grant, on_kafka, other_client, events, has, command, message):
+def test_a_missing_right_is_explained(
+    login_flags, grant, on_kafka, other_client, events, has, command, message
+):
     on_kafka("topics", "--create")
     other_client.write("rejected", [{"type": "rejected", "reason": "r", "where": "w"}])
     grant(*has)
-    done = on_kafka(*command, *way_in("SASL_PLAINTEXT", "PLAIN"), *(events if command == ["send"] else ()))
+    files = events if command == ["send"] else ()
+    done = on_kafka(*command, *login_flags("SASL_PLAINTEXT", "PLAIN"), *files)
     assert done.status == 2
     assert message in done.err
 
 
-def test_a_worker_that_may_not_join_its_group_says_so_and_ends(way_in, grant, on_kafka, start_worker, prefix):
+def test_a_worker_that_may_not_join_its_group_says_so_and_ends(
+    login_flags, grant, on_kafka, start_worker, prefix
+):
     on_kafka("topics", "--create")
     grant("worker", without=Topics(prefix).group)
-    worker = start_worker(*way_in("SASL_PLAINTEXT", "PLAIN"), wait=False)
+    worker = start_worker(*login_flags("SASL_PLAINTEXT", "PLAIN"), wait=False)
     assert worker.wait(120) == 2
     assert "refused access" in worker.log.read_text()
 
 
 @pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
-def test_a_wrong_password_is_named_and_not_shown(way_in, spawn, mechanism):
-    flags = way_in("SASL_SSL", mechanism)
+def test_a_wrong_password_is_named_and_not_shown(login_flags, spawn, mechanism):
+    flags = login_flags("SASL_SSL", mechanism)
     process = spawn("topics", "--check", *flags, env=os.environ | {PASSWORD: "open sesame"})
     out, err = process.communicate(timeout=120)
     assert (process.returncode, out, err.count("\n")) == (2, "", 1)
@@ -133,7 +147,9 @@ def test_a_wrong_password_is_named_and_not_shown(way_in, spawn, mechanism):
         ("PLAINTEXT", None, True, "does not use SASL"),
     ],
 )
-def test_flags_that_do_not_fit_the_listener_are_explained(on_kafka, kafka, monkeypatch, listener, tls, login, message):
+def test_flags_that_do_not_fit_the_listener_are_explained(
+    on_kafka, kafka, monkeypatch, listener, tls, login, message
+):
     flags = {None: [], "system": ["--tls"], "trusted": ["--tls-ca", kafka.certificate]}[tls]
     if login:
         monkeypatch.setenv("SPINESTREAM_SASL_USERNAME", USER)
@@ -146,12 +162,15 @@ def test_flags_that_do_not_fit_the_listener_are_explained(on_kafka, kafka, monke
 PROVIDER = f"""
 import base64, json, pathlib, time
 
+def encoded(part):
+    return base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=")
+
 def token():
     with pathlib.Path("asked").open("a") as asked:
         asked.write(".")
     claims = {{"sub": "{USER}", "iat": time.time(), "exp": time.time() + 4}}
-    parts = (base64.urlsafe_b64encode(json.dumps(part).encode()).rstrip(b"=") for part in ({{"alg": "none"}}, claims))
-    return b".".join([*parts, b""]).decode(), claims["exp"] * 1000
+    unsigned_jwt = encoded({{"alg": "none"}}) + "." + encoded(claims) + "."
+    return unsigned_jwt, claims["exp"] * 1000
 """
 
 

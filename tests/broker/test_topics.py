@@ -1,13 +1,17 @@
+"""`spinestream topics`."""
+
 import pytest
 from confluent_kafka.admin import NewTopic
 
 from local_worker import until
-from stream_app.kafka.topics import CHANGELOG, INTERNAL, Topics
+from stream_app.kafka.client.topics import CHANGELOG, INTERNAL, Topics
 
 
 def partitions(admin, prefix):
     topics = admin.list_topics(timeout=60).topics
-    return {name: len(topic.partitions) for name, topic in topics.items() if name.startswith(prefix)}
+    return {
+        name: len(topic.partitions) for name, topic in topics.items() if name.startswith(prefix)
+    }
 
 
 def create(admin, name, count, **settings):
@@ -16,7 +20,8 @@ def create(admin, name, count, **settings):
 
 
 def test_printing_and_checking_create_nothing(on_kafka, admin, prefix):
-    printed, checked = on_kafka("topics"), on_kafka("topics", "--check")
+    printed = on_kafka("topics")
+    checked = on_kafka("topics", "--check")
     assert printed.status == 0
     assert all(name in printed.out for name in Topics(prefix).settings)
     assert f"group {prefix}.workers" in printed.out
@@ -49,7 +54,9 @@ def test_wrong_settings_are_explained(on_kafka, admin, prefix):
     assert done.status == 2
     assert f"{topics.changelog} has 3 partitions and {topics.journal} has 2" in done.err
     assert "retention would delete saved state" in done.err
-    assert f"{topics.events} has cleanup.policy=compact, so compaction would drop events" in done.err
+    assert (
+        f"{topics.events} has cleanup.policy=compact, so compaction would drop events" in done.err
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,11 +68,14 @@ def test_wrong_settings_are_explained(on_kafka, admin, prefix):
         ("journal", "retention.ms", "1000"),
     ],
 )
-def test_a_setting_on_which_a_worker_would_fail_does_not_pass(on_kafka, admin, prefix, topic, setting, value):
+def test_a_setting_on_which_a_worker_would_fail_does_not_pass(
+    on_kafka, admin, prefix, topic, setting, value
+):
     create(admin, f"{prefix}.{topic}", 4, **{setting: value})
     on_kafka("topics", "--create")
     done = on_kafka("topics", "--check")
-    assert (done.status, f"{prefix}.{topic} has {setting}={value}" in done.err) == (2, True)
+    assert done.status == 2
+    assert f"{prefix}.{topic} has {setting}={value}" in done.err
 
 
 def test_tuning_that_the_cluster_refuses_is_left_out_and_named(on_kafka, monkeypatch):

@@ -20,36 +20,44 @@ from local_worker import until
 from stream_app.events import Configure, DeleteGraph, Edge, GraphUpdate, Label, Query, encode
 from stream_app.graph import generators
 from stream_app.graph.edges import Load
-from stream_app.kafka.pieces import pieces
-from stream_app.replay.steps import dataset_steps
+from stream_app.inputs.steps import dataset_steps
+from stream_app.kafka.protocol.pieces import pieces
 
 MARKUP = "<img src=x onerror=alert(1)>[red]\x1b[2J"
 
 
 @pytest.fixture
 def streamed(start_worker, other_client):
-    """A worker that has had a graph whose name and one label hold markup and an escape, and then an ordinary one."""
+    """A worker that has had two graphs: one whose name and label are `MARKUP`, and "accounts"."""
     start_worker("--learner", "auto", "--learner", "spine", "--window", 500)
-    odd = [GraphUpdate([Edge("a", "b")], graph=MARKUP), Label("a", MARKUP, graph=MARKUP), Query("b", graph=MARKUP)]
+    odd = [
+        GraphUpdate([Edge("a", "b")], graph=MARKUP),
+        Label("a", MARKUP, graph=MARKUP),
+        Query("b", graph=MARKUP),
+    ]
     steps = [step for step, _ in dataset_steps(generators.clusters(5, 800, 7, 0.2), "accounts")]
     assert isinstance(steps[0], Load)
     other_client.write("events", map(encode, [*odd, *pieces(steps[0]), *steps[1:]]))
     bad = {"type": "graph_update", "graph": "accounts", "add_edges": [["17", "4", -2]]}
     other_client.write("events", [bad, bad | {"add_edges": [["17", "new"]]}])
-    until(lambda: len(other_client.read("spines")) == 3 and len(other_client.read("predictions")) == 4001)
+    until(lambda: len(other_client.read("spines")) == 3)
+    until(lambda: len(other_client.read("predictions")) == 4001)
     until(lambda: {1, 4000} <= {row["trials"] for row in other_client.read("mistakes")})
 
 
 def test_a_pipe_gets_json_lines_without_repeats(streamed, on_kafka, other_client):
-    other_client.write("predictions", [row for row in other_client.read("predictions") if row["graph"] == MARKUP])
+    repeats = [row for row in other_client.read("predictions") if row["graph"] == MARKUP]
+    other_client.write("predictions", repeats)
     out = on_kafka("watch", "--once", "--from", "start", "--graph", MARKUP).out
     assert "\x1b" not in out
-    assert [row["label"] for row in map(json.loads, out.splitlines()) if row["type"] == "prediction"] == [MARKUP]
+    rows = [json.loads(line) for line in out.splitlines()]
+    assert [row["label"] for row in rows if row["type"] == "prediction"] == [MARKUP]
 
 
 def test_a_terminal_gets_a_table_in_which_text_stays_text(streamed, spawn):
     ours, theirs = pty.openpty()
-    watch = spawn("watch", stdout=theirs, env=os.environ | {"COLUMNS": "160", "LINES": "40", "TERM": "xterm"})
+    terminal = {"COLUMNS": "160", "LINES": "40", "TERM": "xterm"}
+    watch = spawn("watch", stdout=theirs, env=os.environ | terminal)
     screen = bytearray()
 
     def shows(*texts):
@@ -95,21 +103,35 @@ def test_the_page_shows_everything_live_and_text_stays_text(streamed, spawn, pag
 
 
 def trial(graph):
-    return [GraphUpdate([Edge("a", "b")], graph=graph), Label("a", "x", graph=graph), Label("b", "x", graph=graph)]
+    return [
+        GraphUpdate([Edge("a", "b")], graph=graph),
+        Label("a", "x", graph=graph),
+        Label("b", "x", graph=graph),
+    ]
 
 
-def test_a_link_and_a_quiet_graphs_scores_outlast_a_restart_of_watch(start_worker, other_client, spawn, page):
+def test_a_link_and_a_quiet_graphs_scores_outlast_a_restart_of_watch(
+    start_worker, other_client, spawn, page
+):
     start_worker()
     other_client.write("events", map(encode, [*trial("first"), *trial("quiet")]))
-    until(lambda: {(row["graph"], row["trials"]) for row in other_client.read("mistakes")} >= {("quiet", 2)})
+
+    def published_trials():
+        return {(row["graph"], row["trials"]) for row in other_client.read("mistakes")}
+
+    def ignore_sigint():  # as a script's background job does
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    until(lambda: ("quiet", 2) in published_trials())
     [port] = free_ports(1)
-    watch = spawn("watch", "--web", port, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+    watch = spawn("watch", "--web", port, preexec_fn=ignore_sigint)
     page.goto(watch.stdout.readline().strip() + "#quiet")
     expect(page.locator("#learners")).to_contain_text("in 2 trials")
     watch.terminate()
     watch.wait(30)
     expect(page.locator("#trouble")).to_contain_text("These figures are stale")
-    spawn("watch", "--web", port, "--from", "now", "--graph", "quiet", "--graph", "quite").stdout.readline()
+    watch = spawn("watch", "--web", port, "--from", "now", "--graph", "quiet", "--graph", "quite")
+    watch.stdout.readline()
     expect(page.locator("#trouble")).to_be_hidden()
     expect(page.locator("#unheard")).to_contain_text("quite")
     expect(page.locator("#name")).to_have_text("quiet")
@@ -118,11 +140,35 @@ def test_a_link_and_a_quiet_graphs_scores_outlast_a_restart_of_watch(start_worke
     expect(page.locator("#empty")).to_contain_text("No graph named other")
 
 
-def test_the_page_follows_configure_a_deletion_and_a_stopped_worker(start_worker, other_client, spawn, page):
+def test_with_a_token_the_page_shows_nothing_until_it_is_entered(
+    start_worker, other_client, spawn, page, tmp_path
+):
+    token = "0123456789abcdef"
+    (tmp_path / "token").write_text(f"{token}\n")
+    start_worker()
+    other_client.write("events", map(encode, trial("private")))
+    watch = spawn("watch", "--web", 0, "--from", "start", "--token-file", tmp_path / "token")
+    url = watch.stdout.readline().strip()
+    with pytest.raises(urllib.error.HTTPError, match="401"):
+        urllib.request.urlopen(f"{url}state")
+
+    page.goto(url)
+    expect(page.locator("#login")).to_be_visible()
+    expect(page.locator("#graph")).to_be_hidden()
+    page.locator("#login input").fill(token)
+    page.keyboard.press("Enter")
+    expect(page.locator("#name")).to_have_text("private")
+    expect(page.locator("#login")).to_be_hidden()
+
+
+def test_the_page_follows_configure_a_deletion_and_a_stopped_worker(
+    start_worker, other_client, spawn, page
+):
     worker = start_worker()
     page.goto(spawn("watch", "--web", 0).stdout.readline().strip())
     hint = page.locator("#empty code").inner_text()
-    subprocess.run(hint, shell=True, check=True, env=os.environ | {"PATH": str(Path(sys.executable).parent)})
+    scripts = str(Path(sys.executable).parent)
+    subprocess.run(hint, shell=True, check=True, env=os.environ | {"PATH": scripts})
     expect(page.locator("#name")).to_have_text("hello")
     other_client.write("events", [encode(Configure(["majority", "auto"], graph="hello"))])
     expect(page.locator(".learner", has_text="served")).to_contain_text("majority")

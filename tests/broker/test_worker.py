@@ -2,6 +2,9 @@
 
 import json
 import os
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,12 +13,12 @@ from confluent_kafka.admin import AdminClient, NewPartitions
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.graphs import real
-from faults.tripwire import POISON
+from faults.faulty_worker import POISON
 from local_worker import until
 from stream_app.events import Label, Report, encode
 from stream_app.graph.edges import Load
-from stream_app.kafka.journal import partition_of
-from stream_app.kafka.pieces import pieces
+from stream_app.kafka.protocol.journal import partition_of
+from stream_app.kafka.protocol.pieces import pieces
 
 GRAPH = [
     {"type": "graph_update", "add_edges": [["a", "b"], ["b", "c"]]},
@@ -36,6 +39,7 @@ def stopped(start_worker, other_client, ask):
 
 
 def refusal(worker):
+    """The log of a worker that must exit with a message."""
     assert worker.wait(120) == 2
     assert "Traceback" not in worker.log.read_text()
     return worker.log.read_text()
@@ -47,7 +51,8 @@ def test_each_topic_implies_its_type_and_outputs_come_unasked(start_worker, othe
     [spine] = until(lambda: other_client.read("spines"))
     assert (spine["vertices"], spine["how"]) == (2, "rebuilt")
     other_client.write("labels", [{"graph": 'g"\n', "vertex": "a", "label": 1}], key=None)
-    counts = until(lambda: other_client.read("mistakes")[1:] and other_client.read("mistakes"))
+    until(lambda: len(other_client.read("mistakes")) > 1)
+    counts = other_client.read("mistakes")
     assert [(row["learner"], row["trials"], row["classes"][0]["label"]) for row in counts] == [
         ("auto", 1, "1"),
         ("spine", 1, "1"),
@@ -58,15 +63,22 @@ def test_each_topic_implies_its_type_and_outputs_come_unasked(start_worker, othe
 
     until(lambda: "spinestream_lag_records{" in worker.get("/metrics")[1])
     samples = [
-        sample for family in text_string_to_metric_families(worker.get("/metrics")[1]) for sample in family.samples
+        sample
+        for family in text_string_to_metric_families(worker.get("/metrics")[1])
+        for sample in family.samples
     ]
-    assert {sample.labels["graph"] for sample in samples if sample.name == "spinestream_mistakes"} == {'g"\\n'}
-    assert (worker.metric("spinestream_events_total"), worker.metric("spinestream_rebuild_seconds_count")) == (3, 1)
+    assert {
+        sample.labels["graph"] for sample in samples if sample.name == "spinestream_mistakes"
+    } == {'g"\\n'}
+    assert worker.metric("spinestream_events_total") == 3
+    assert worker.metric("spinestream_rebuild_seconds_count") == 1
     assert [worker.get(path)[0] for path in ("/", "/table/", "/router/")] == [404] * 3
     assert f"0100007F:{worker.port:04X}" in Path("/proc/net/tcp").read_text()  # loopback
 
 
-def test_bad_records_are_rejected_with_their_place_and_the_stream_goes_on(start_worker, other_client, ask, prefix):
+def test_bad_records_are_rejected_with_their_place_and_the_stream_goes_on(
+    start_worker, other_client, ask, prefix
+):
     start_worker("--limit", "vertices=4")
     bad = [
         None,
@@ -81,22 +93,35 @@ def test_bad_records_are_rejected_with_their_place_and_the_stream_goes_on(start_
     ]
     other_client.write("events", [*GRAPH, *bad])
     assert (ask("c")["label"], ask("d")["label"]) == ("ok", None)
-    rejected = until(lambda: len(rows := other_client.read("rejected")) == len(bad) and rows)
+    until(lambda: len(other_client.read("rejected")) == len(bad))
+    rejected = other_client.read("rejected")
     source = f"{prefix}.events partition {other_client.records('events')[0].partition()}"
     reasons = {row["where"]: row["reason"] for row in rejected}
     assert set(reasons) == {f"{source} offset {2 + k} index {int(k == 8)}" for k in range(len(bad))}
-    assert reasons[f"{source} offset 7 index 0"].startswith("weight -2 on edge a-b is not above zero")
+    assert reasons[f"{source} offset 7 index 0"].startswith(
+        "weight -2 on edge a-b is not above zero"
+    )
     assert "the limit is 4" in reasons[f"{source} offset 8 index 0"]
 
 
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
-def test_compressed_input_is_read_and_aborted_input_is_not(start_worker, broker, prefix, ask, codec):
+def test_compressed_input_is_read_and_aborted_input_is_not(
+    start_worker, broker, prefix, ask, codec
+):
     start_worker()
     producer = Producer(
-        {"bootstrap.servers": broker, "transactional.id": prefix, "compression.type": codec, "log_level": 0}
+        {
+            "bootstrap.servers": broker,
+            "transactional.id": prefix,
+            "compression.type": codec,
+            "log_level": 0,
+        }
     )
     producer.init_transactions()
-    for label, end in (("fraud", producer.commit_transaction), ("undone", producer.abort_transaction)):
+    for label, end in (
+        ("fraud", producer.commit_transaction),
+        ("undone", producer.abort_transaction),
+    ):
         producer.begin_transaction()
         producer.produce(f"{prefix}.events", encode(Label("a", label)) + b" " * 1000, b"key")
         producer.flush()
@@ -104,8 +129,10 @@ def test_compressed_input_is_read_and_aborted_input_is_not(start_worker, broker,
     assert ask("a")["label"] == "fraud"
 
 
-def test_an_event_that_always_fails_is_left_out_once_and_for_all(start_worker, other_client, ask, on_kafka):
-    options = {"module": "faults.tripwire", "env": WITH_TOOLS}
+def test_an_event_that_always_fails_is_left_out_once_and_for_all(
+    start_worker, other_client, ask, on_kafka
+):
+    options = {"module": "faults.faulty_worker", "env": WITH_TOOLS}
     worker = start_worker("--session-seconds", 2, **options)
     other_client.write("events", [*GRAPH, {"type": "query", "vertex": POISON}])
     assert ask("c")["seq"] == 1
@@ -115,16 +142,32 @@ def test_an_event_that_always_fails_is_left_out_once_and_for_all(start_worker, o
     assert (ask("c")["seq"], ask("c")["label"]) == (2, "fraud")
     assert "going back" not in worker.log.read_text()
     exported = on_kafka("journal")
-    assert (POISON in exported.out, "left out" in exported.err) == (False, True)
+    assert POISON not in exported.out
+    assert "left out" in exported.err
 
 
-def test_a_failing_event_that_is_the_first_under_new_flags_is_left_out_too(stopped, start_worker, other_client, ask):
+def test_a_failing_event_that_is_the_first_under_new_flags_is_left_out_too(
+    stopped, start_worker, other_client, ask
+):
     other_client.write("events", [{"type": "query", "vertex": POISON}])
-    start_worker("--learner", "spine", module="faults.tripwire", env=WITH_TOOLS)
+    start_worker("--learner", "spine", module="faults.faulty_worker", env=WITH_TOOLS)
     assert ask("c")["label"] == "fraud"
 
 
-def test_one_graphs_slow_work_holds_up_no_other_partition_and_no_heartbeat(start_worker, other_client, ask, data):
+def test_other_flags_bring_a_warning_whose_command_works(stopped, start_worker, other_client, ask):
+    worker = start_worker("--positive", "fraud", "--window", 5)
+    warning = r"graph default keeps window 1000 \(flags: 5\), positive null .*\n(.*)\n"
+    command = until(lambda: re.search(warning, worker.log.read_text()))[1]
+    assert "score" not in ask("b")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(["sh", "-c", command], env=os.environ | {"PATH": path}, check=True)
+    until(lambda: "score" in ask("b"))
+    assert worker.log.read_text().count("Flags set up new graphs only") == 1
+
+
+def test_one_graphs_slow_work_holds_up_no_other_partition_and_no_heartbeat(
+    start_worker, other_client, ask, data
+):
     worker = start_worker("--session-seconds", 3)
     other = next(name for name in "abcdef" if partition_of(name, 4) != HOME)
     other_client.write("events", map(encode, pieces(Load("default", real("road_newyork").edges))))
@@ -136,23 +179,27 @@ def test_one_graphs_slow_work_holds_up_no_other_partition_and_no_heartbeat(start
 
 
 def test_road_newyork_half_labelled_survives_a_kill(start_worker, other_client, ask, data):
-    roads, worker = real("road_newyork"), start_worker("--session-seconds", 3)
+    roads = real("road_newyork")
+    worker = start_worker("--session-seconds", 3)
     labels = [Label(*row) for row in roads.labels[: len(roads.labels) // 2]]
     other_client.write("events", map(encode, pieces(Load("default", roads.edges))))
-    other_client.write("events", [encode(labels[at : at + 1000]) for at in range(0, len(labels), 1000)])
+    other_client.write(
+        "events", [encode(labels[at : at + 1000]) for at in range(0, len(labels), 1000)]
+    )
     before = ask(roads.labels[-1][0])
     assert worker.metric("spinestream_checkpoint_seconds_count") >= 1
     worker.kill()
     start_worker()
     assert ask(roads.labels[-1][0])["top"] == before["top"]
     other_client.write("events", [encode(Report("end"))])
-    assert until(lambda: [row["trials"] for row in other_client.read("mistakes") if row["id"]])[0] == len(labels)
+    reports = until(lambda: [row for row in other_client.read("mistakes") if row["id"]])
+    assert reports[0]["trials"] == len(labels)
 
 
 @pytest.mark.parametrize(
     ("ending", "spoil", "message"),
     [
-        (b"head", lambda value: value[:8] + b"\0\3" + value[10:], "has format 3"),
+        (b"head", lambda value: value[:8] + b"\0\x63" + value[10:], "has format 99"),
         (b"/0", lambda value: value[:-5], "damaged"),
         (b"/0", lambda value: None, "chunks are missing"),
     ],
@@ -161,7 +208,11 @@ def test_road_newyork_half_labelled_survives_a_kill(start_worker, other_client, 
 def test_a_spoilt_checkpoint_stops_the_worker_and_is_left_alone(
     stopped, start_worker, other_client, ending, spoil, message
 ):
-    [record] = (record for record in other_client.records("state-changelog") if record.key().endswith(ending))
+    [record] = (
+        record
+        for record in other_client.records("state-changelog")
+        if record.key().endswith(ending)
+    )
     other_client.write("state-changelog", [spoil(record.value())], record.key(), HOME)
     before = len(other_client.records("state-changelog"))
     assert message in refusal(start_worker(wait=False))
@@ -173,7 +224,9 @@ def test_a_foreign_record_in_the_journal_stops_the_worker(stopped, start_worker,
     assert "not a spinestream journal record" in refusal(start_worker(wait=False))
 
 
-def test_a_journal_cut_past_the_checkpoint_stops_the_worker(stopped, start_worker, other_client, broker, prefix):
+def test_a_journal_cut_past_the_checkpoint_stops_the_worker(
+    stopped, start_worker, other_client, broker, prefix
+):
     other_client.write("journal", [other_client.records("journal")[0].value()], None, HOME)
     admin = AdminClient({"bootstrap.servers": broker})
     [done] = admin.delete_records([TopicPartition(f"{prefix}.journal", HOME, OFFSET_END)]).values()
@@ -183,7 +236,10 @@ def test_a_journal_cut_past_the_checkpoint_stops_the_worker(stopped, start_worke
 
 def test_added_partitions_are_explained(stopped, start_worker, broker, prefix):
     admin = AdminClient({"bootstrap.servers": broker})
-    for topic, message in (("journal", "has 4 partitions and"), ("state-changelog", "were spread over 4")):
+    for topic, message in (
+        ("journal", "has 4 partitions and"),
+        ("state-changelog", "were spread over 4"),
+    ):
         [done] = admin.create_partitions([NewPartitions(f"{prefix}.{topic}", 6)]).values()
         done.result()
         assert message in refusal(start_worker(wait=False))
@@ -193,10 +249,14 @@ def test_a_port_in_use_is_explained(start_worker):
     assert "pass another --port" in refusal(start_worker("--port", start_worker().port, wait=False))
 
 
-def test_input_that_retention_took_is_counted_or_stops_the_worker(stopped, start_worker, other_client, trim, prefix):
+def test_input_that_retention_took_is_counted_or_stops_the_worker(
+    stopped, start_worker, other_client, trim, prefix
+):
     other_client.write("events", [{"type": "query", "vertex": "c"}] * 137)
     trim("events")
-    assert "lost 137 records" in refusal(start_worker("--stop-on-loss", "--session-seconds", 2, wait=False))
+    assert "lost 137 records" in refusal(
+        start_worker("--stop-on-loss", "--session-seconds", 2, wait=False)
+    )
     worker = start_worker()
     until(lambda: worker.metric("spinestream_lost_records_total") == 137)
     [line] = (line for line in worker.log.read_text().splitlines() if "lost 137 records" in line)

@@ -1,10 +1,13 @@
+"""The flags that say how to reach Kafka."""
+
 import argparse
 import socket
 
 import pytest
 
-from stream_app.cli.broker import PASSWORD, add_broker_arguments, connection
-from stream_app.kafka import connection as connection_module
+from stream_app.cli.broker import add_broker_arguments, connection
+from stream_app.kafka.client import connection as connection_module
+from stream_app.kafka.client.credentials import PASSWORD
 
 
 def parsed(*flags):
@@ -29,6 +32,16 @@ def test_a_password_file_may_end_in_a_newline_and_the_password_is_never_shown(tm
     assert "sesame" not in repr(found)
 
 
+async def test_a_token_file_is_read_again_for_each_connection(tmp_path):
+    file = tmp_path / "token"
+    found = parsed("--sasl-token-file", str(file), "--sasl-extensions", "pool=a=b, zone=c")
+    assert found.sasl_mechanism == "OAUTHBEARER"
+    assert found.tokens.extensions() == {"pool": "a=b", "zone": "c"}
+    for token in ("first", "second"):
+        file.write_text(f"{token}\n")
+        assert await found.tokens.token() == token
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -43,6 +56,12 @@ def test_a_password_file_may_end_in_a_newline_and_the_password_is_never_shown(tm
         (["--tls-ca", "absent.pem"], "--tls-ca absent.pem"),
         (["--tls-cert", __file__], "cannot read a PEM certificate"),
         (["--tls-key", "key.pem"], "needs --tls-cert"),
+        (["--sasl-mechanism", "OAUTHBEARER"], "takes one of --sasl-token-url"),
+        (["--sasl-mechanism", "PLAIN", "--sasl-token-file", "token"], "and nothing else"),
+        (["--sasl-token-url", "http://127.0.0.1/token"], "a login needs --sasl-username"),
+        (["--sasl-token-file", "token", "--sasl-extensions", "a"], "takes pairs with commas"),
+        (["--sasl-token-provider", "absent.py:token"], "cannot be loaded"),
+        (["--sasl-token-provider", "math:pi"], "is not a function"),
     ],
 )
 def test_bad_settings_are_named(cli, flags, message):
@@ -63,14 +82,16 @@ def test_bad_settings_are_named(cli, flags, message):
     ],
     ids=lambda command: command[0],
 )
-@pytest.mark.parametrize(("listening", "message"), [(False, "nothing listens there"), (True, "no answer in")])
+@pytest.mark.parametrize(
+    ("listening", "message"), [(False, "nothing listens there"), (True, "no answer in")]
+)
 def test_an_unreachable_broker_is_explained(cli, monkeypatch, command, listening, message):
     monkeypatch.setattr(connection_module, "CHECK_SECONDS", 0.2 if listening else 30)
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
         if listening:
-            held.listen()
-        address = f"127.0.0.1:{held.getsockname()[1]}"
+            server.listen()
+        address = f"127.0.0.1:{server.getsockname()[1]}"
         done = cli(*command, "--broker", address)
     assert done.status == 2
     assert f"cannot connect to Kafka at {address}: {message}" in done.err

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from stream_app import cli as package
+from stream_app.evaluation.random_events import random_events
 from stream_app.events import Configure, encode
-from stream_app.replay.random_events import random_events
 
 SPINESTREAM = [sys.executable, "-m", "stream_app"]
 FILES = "--edges", "edges.csv", "--labels", "labels.csv"
@@ -31,10 +32,21 @@ def test_every_help_has_an_example(cli, command):
     assert f"example:\n  spinestream {command}" in cli(*command.split(), "--help").out
 
 
+def test_the_list_of_commands_has_whole_sentences(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "1000")
+    for group in ([], ["graph"]):
+        listing = cli(*group, "--help").out
+        summaries = re.findall(r"(?m)^    \w+ +(.+)$", listing)
+        assert len(summaries) >= 5
+        assert [summary for summary in summaries if not summary.endswith(".")] == []
+
+
 def test_help_loads_no_numerical_library_and_a_replay_no_faust():
     def imported(*words):
         report = subprocess.run(
-            [sys.executable, "-X", "importtime", "-m", "stream_app", *words], capture_output=True, text=True
+            [sys.executable, "-X", "importtime", "-m", "stream_app", *words],
+            capture_output=True,
+            text=True,
         )
         return {line.split("|")[-1].strip() for line in report.stderr.splitlines()}
 
@@ -45,7 +57,8 @@ def test_help_loads_no_numerical_library_and_a_replay_no_faust():
 def test_output_is_utf8_in_any_locale(tmp_path):
     (tmp_path / "labels.csv").write_text("vertex,label\na,é\n")
     ascii_locale = os.environ | {"PYTHONIOENCODING": "ascii"}
-    assert "é".encode() in subprocess.check_output([*SPINESTREAM, "replay", *FILES, "--json"], env=ascii_locale)
+    output = subprocess.check_output([*SPINESTREAM, "replay", *FILES, "--json"], env=ascii_locale)
+    assert "é".encode() in output
 
 
 def test_the_version_is_shown(cli):
@@ -55,20 +68,31 @@ def test_the_version_is_shown(cli):
 def test_a_replay_prints_its_totals_and_writes_its_events(cli):
     totals = json.loads(cli("replay", *FILES, "--json").out)
     assert (totals["vertices"], totals["edges"], totals["components"]) == (7, 4, 3)
-    assert totals["learners"] == {name: {"trials": 3, "mistakes": 2, "abstained": 2} for name in ("auto", "spine")}
-    kinds = [json.loads(line)["type"] for line in cli("replay", *FILES, "--out", "-").out.splitlines()]
+    assert totals["learners"] == {
+        name: {"trials": 3, "mistakes": 2, "abstained": 2} for name in ("auto", "spine")
+    }
+    kinds = [
+        json.loads(line)["type"] for line in cli("replay", *FILES, "--out", "-").out.splitlines()
+    ]
     assert kinds == ["spine", *["prediction"] * 3, *["mistakes"] * 2]
 
 
 def test_timed_edges_arrive_in_order_among_the_trials(cli):
-    rows = map(json.loads, cli("replay", *FILES, "--timed", "--out", "-").out.splitlines())
-    assert [row.get("vertex") or row["edges"] for row in rows][:6] == [1, "a", 2, 3, "d", 4]
+    def outputs(*flags):
+        lines = cli("replay", *FILES, "--timed", *flags, "--out", "-").out.splitlines()
+        return [row.get("vertex") or row["edges"] for row in map(json.loads, lines)]
+
+    assert outputs("--undirected")[:6] == [1, "a", 2, 3, "d", 4]
+    assert outputs()[:3] == [1, "a", "d"]  # an interaction gives a spine record only on a rebuild
 
 
 def test_bitcoin_ratings_replay_in_time_order(cli, data):
-    files = "--edges", data / "graphs/bitcoin_otc/ratings.csv", "--labels", data / "graphs/bitcoin_otc/labels.csv"
+    folder = data / "graphs" / "bitcoin_otc"
+    files = ["--edges", folder / "ratings.csv", "--labels", folder / "labels.csv"]
     totals = json.loads(cli("replay", *files, "--timed", "--unweighted", "--json").out)
-    assert (totals["edges"], totals["learners"]["auto"]["trials"], totals["bounds"]) == (21492, 316, {})
+    assert totals["edges"] == 21492
+    assert totals["learners"]["auto"]["trials"] == 316
+    assert totals["bounds"] == {}
 
 
 def test_a_replay_resumes_from_its_saved_state(cli, tmp_path):
@@ -77,18 +101,21 @@ def test_a_replay_resumes_from_its_saved_state(cli, tmp_path):
         (tmp_path / name).write_bytes(b"\n".join(part))
 
     def answers(*flags):
-        return [line for line in cli("replay", *flags, "--out", "-").out.splitlines() if '"prediction"' in line]
+        outputs = cli("replay", *flags, "--out", "-").out.splitlines()
+        return [line for line in outputs if '"prediction"' in line]
 
-    halves = answers("--events", "first", "--save-state", "state") + answers(
-        "--events", "second", "--load-state", "state"
-    )
-    assert halves == answers("--events", "whole") != []
+    first = answers("--events", "first", "--save-state", "state")
+    second = answers("--events", "second", "--load-state", "state")
+    assert first and second
+    assert first + second == answers("--events", "whole")
 
 
 def test_a_saved_graph_takes_more_labels_without_its_edges(cli, tmp_path):
     cli("replay", *FILES, "--save-state", "state")
     (tmp_path / "more.csv").write_text("vertex,label\nb,=1+1\n")
-    totals = json.loads(cli("replay", "--load-state", "state", "--labels", "more.csv", "--json").out)
+    totals = json.loads(
+        cli("replay", "--load-state", "state", "--labels", "more.csv", "--json").out
+    )
     assert totals["learners"]["auto"] == {"trials": 4, "mistakes": 2, "abstained": 2}
 
 
@@ -102,18 +129,14 @@ def test_points_are_built_and_clustered(cli):
     assert built.out.split() == ["source,target,weight", "0,1,1.0", "1,2,1.0", "3,4,1.0"]
     assert "2 components" in built.err
     assert "--knn 2 would connect them all" in built.err
-    assert cli("graph", "cluster", "--points", "points.csv", "--knn", 1).out.split()[1:] == [
-        "0,0",
-        "1,0",
-        "2,0",
-        "3,1",
-        "4,1",
-    ]
+    clustered = cli("graph", "cluster", "--points", "points.csv", "--knn", 1)
+    assert clustered.out.split() == ["vertex,cluster", "0,0", "1,0", "2,0", "3,1", "4,1"]
 
 
 def test_harmonic_warns_before_a_slow_run(cli, tmp_path):
     (tmp_path / "edges.csv").write_text("".join(f"{k},{k + 1}\n" for k in range(6000)))
-    assert "slow on 6,001 vertices" in cli("replay", "--edges", "edges.csv", "--learner", "harmonic").err
+    done = cli("replay", "--edges", "edges.csv", "--learner", "harmonic")
+    assert "slow on 6,001 vertices" in done.err
 
 
 @pytest.mark.parametrize(
@@ -141,7 +164,9 @@ def test_bad_usage_exits_2_with_its_cause(cli, words, message):
 @pytest.mark.parametrize("ending", ["Ctrl-C", "closed pipe"])
 def test_an_interrupted_run_ends_quietly(ending):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*SPINESTREAM, "replay", "--events", "-", "--out", "-"], text=True, **pipes) as process:
+    with subprocess.Popen(
+        [*SPINESTREAM, "replay", "--events", "-", "--out", "-"], text=True, **pipes
+    ) as process:
         print('{"type": "query", "vertex": "a"}', file=process.stdin, flush=True)
         assert '"prediction"' in process.stdout.readline()
         if ending == "Ctrl-C":

@@ -14,8 +14,11 @@ from stream_app.events import Alert, Features, Label, Query, Rank, Suggest
 
 def half_labelled(size=200, *learners, **settings):
     graph = connected_graph(0, size)
-    model, truth = Driven(graph, *learners or ["auto"], positive="c1", **settings), regions(graph, 0, 3)
-    model.tell(**{vertex: truth[vertex] for vertex in random.Random(0).sample(sorted(graph), size // 5)})
+    model = Driven(graph, *learners or ["auto"], positive="c1", **settings)
+    truth = regions(graph, 0, 3)
+    model.tell(
+        **{vertex: truth[vertex] for vertex in random.Random(0).sample(sorted(graph), size // 5)}
+    )
     return model, graph
 
 
@@ -28,13 +31,15 @@ def test_a_ranking_is_the_top_of_a_query_for_every_open_vertex(learner):
     model, graph = half_labelled(200, learner)
     answers = [model.ask(vertex) for vertex in graph]
     expected = sorted(
-        ((a.vertex, a.score) for a in answers if a.basis != "known"), key=lambda pair: (-pair[1], pair[0])
+        ((a.vertex, a.score) for a in answers if a.basis != "known"),
+        key=lambda pair: (-pair[1], pair[0]),
     )
     assert model.engine.apply(Rank(30))[0].vertices == expected[:30]
 
 
 @pytest.mark.slow
 def test_a_search_finds_nearly_all_that_a_scan_does(monkeypatch):
+    monkeypatch.setattr(ranking, "FULL_SCAN", 3000)  # the search scores a quarter of the open ones
     model, _ = half_labelled(5 * ranking.FULL_SCAN)
     searched = model.engine.look_up(Rank(100)).vertices
     monkeypatch.setattr(ranking, "FULL_SCAN", 10**9)
@@ -48,7 +53,8 @@ def test_a_ranking_needs_a_class():
 
 @pytest.mark.parametrize("kind", SETTINGS)
 def test_looking_changes_nothing(kind):
-    asked, left = Engine(), Engine()
+    asked = Engine()
+    left = Engine()
     for number, event in enumerate(rich_events(kind, 2, 150)):
         assert asked.apply(event) == left.apply(event)
         for question in (Query(f"v{number % 24}", explain=True), Rank(3), Suggest(2)):
@@ -60,7 +66,11 @@ def test_suggestions_are_open_and_spread_over_what_no_label_covers():
     paths = nx.union_all(nx.path_graph([f"{letter}{k}" for k in range(40)]) for letter in "abcd")
     model = Driven(paths, "auto")
     model.tell(a20="x")
-    assert sorted(vertex[0] for vertex in model.engine.apply(Suggest(3))[0].vertices) == ["b", "c", "d"]
+    assert sorted(vertex[0] for vertex in model.engine.apply(Suggest(3))[0].vertices) == [
+        "b",
+        "c",
+        "d",
+    ]
     assert len(set(model.engine.apply(Suggest(1000))[0].vertices)) == 159
 
 
@@ -83,18 +93,25 @@ def test_a_feature_can_raise_an_alert():
 
 
 def test_a_hubs_crossings_are_spread_over_later_events():
-    model = Driven(nx.relabel_nodes(nx.star_graph(2000), str), "spine", positive="bad", alert_above=0.5)
-    rounds = [alerts(model, Label("0", "bad")), *(alerts(model, Label(f"other {k}", "ok")) for k in range(15))]
+    model = Driven(
+        nx.relabel_nodes(nx.star_graph(2000), str), "spine", positive="bad", alert_above=0.5
+    )
+    rounds = [
+        alerts(model, Label("0", "bad")),
+        *(alerts(model, Label(f"other {k}", "ok")) for k in range(15)),
+    ]
     assert max(map(len, rounds)) <= 200
     assert sorted(int(vertex) for found in rounds for vertex in found) == list(range(1, 2001))
 
 
 @pytest.mark.parametrize("kind", SETTINGS)
 def test_the_parts_add_up_and_the_paths_are_real(kind):
-    engine, parts = Engine(), set()
+    engine = Engine()
+    parts = set()
     for number, event in enumerate(rich_events(kind, 4, 400)):
         engine.apply(event)
-        answer, graph = engine.look_up(Query(f"v{number % 24}", explain=True)), engine.graphs["default"].graph
+        answer = engine.look_up(Query(f"v{number % 24}", explain=True))
+        graph = engine.graphs["default"].graph
         if answer.reasons:
             assert sum(answer.reasons.parts.values()) == pytest.approx(answer.score)
             parts |= answer.reasons.parts.keys()
@@ -111,5 +128,7 @@ def test_removing_the_top_reason_lowers_the_score(labelling):
     saved = snapshot.dump(model.engine)
     for vertex, score in model.engine.look_up(Rank(20)).vertices:
         engine = snapshot.load(saved)
-        engine.apply(Label(engine.look_up(Query(vertex, explain=True)).reasons.sources[0].vertex, None))
+        engine.apply(
+            Label(engine.look_up(Query(vertex, explain=True)).reasons.sources[0].vertex, None)
+        )
         assert engine.look_up(Query(vertex)).score < score

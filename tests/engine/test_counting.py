@@ -77,16 +77,22 @@ def test_a_known_label_is_not_overridden_and_not_kept_for_scoring():
 
 def test_repeats_corrections_and_withdrawals_are_no_trials():
     model = Driven("a-b")
-    for label in ("x", "x", "y", None, None):
+    for label in ("x", "x", "y"):
         model.tell(a=label)
     assert totals(model) == (1, 1, 1, 1)
+    for _ in range(2):
+        model.tell(a=None)
+    assert totals(model) == (0, 0, 0, 1)
     assert model.ask("b").label is None
 
 
 def test_a_label_creates_its_vertex_and_minus_one_is_a_class():
     model = Driven("")
     model.tell(a=1, b=1, c=-1, d=-1)
-    assert (model.graph.vertices, sorted(score.label for score in model.counts().classes)) == (4, ["-1", "1"])
+    assert (model.graph.vertices, sorted(score.label for score in model.counts().classes)) == (
+        4,
+        ["-1", "1"],
+    )
 
 
 def test_the_window_rolls_and_classes_are_scored():
@@ -94,7 +100,10 @@ def test_the_window_rolls_and_classes_are_scored():
     model.tell(a="x", b="x", c="y", d="y", e="y")
     counts = model.counts()
     assert (counts.mistakes, counts.window_trials, counts.window_mistakes) == (2, 2, 0)
-    assert counts.classes == [ClassScore("y", 3, 2, 2, 1.0, pytest.approx(2 / 3)), ClassScore("x", 2, 2, 1, 0.5, 0.5)]
+    assert counts.classes == [
+        ClassScore("y", 3, 2, 2, 1.0, pytest.approx(2 / 3)),
+        ClassScore("x", 2, 2, 1, 0.5, 0.5),
+    ]
 
 
 def test_a_learner_added_later_starts_from_the_known_labels():

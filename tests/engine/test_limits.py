@@ -7,12 +7,24 @@ import pytest
 from driving import Driven, parsed
 from stream_app.engine import Engine, snapshot
 from stream_app.errors import EventError
-from stream_app.events import Configure, Defaults, DeleteGraph, Edge, Features, GraphUpdate, Label, Limits, Query
+from stream_app.events import (
+    Configure,
+    Defaults,
+    DeleteGraph,
+    Edge,
+    Features,
+    GraphUpdate,
+    Interaction,
+    Label,
+    Limits,
+    Query,
+)
 
 
 @pytest.mark.parametrize("learner", ["auto", "pounce", "specialists", "majority"])
 def test_a_class_that_no_vertex_holds_gives_up_its_place(learner):
-    model, sizes = Driven("a-b b-c", learner, limits={"classes": 10}), []
+    model = Driven("a-b b-c", learner, limits={"classes": 10})
+    sizes = []
     for k in range(300):
         model.tell(a=f"class {k:03}")
         assert model.ask("b").label == f"class {k:03}"
@@ -49,7 +61,8 @@ def test_a_numbered_update_that_lacks_a_piece_fails_whole():
 
 
 def test_the_graphs_share_a_total_and_a_deletion_makes_room():
-    engine, path = Engine(), [Edge(k, k + 1) for k in range(1500)]
+    engine = Engine()
+    path = [Edge(k, k + 1) for k in range(1500)]
     engine.apply(Defaults(limits=Limits(total_memory_mb=2)))
     for name in "ab":
         engine.apply(GraphUpdate(path, graph=name))
@@ -69,15 +82,26 @@ def flood(kind):
     events = {
         "pieces": lambda text, k: GraphUpdate([Edge(text, "a")], more=True),
         "queries": lambda text, k: Query(text),
-        "features": lambda text, k: Features(f"v{k}", {"id": text, **{f"x{n}": k + n / 7 for n in range(20)}}),
+        "features": lambda text, k: Features(
+            f"v{k}", {"id": text, **{f"x{n}": k + n / 7 for n in range(20)}}
+        ),
         "ageing": lambda text, k: GraphUpdate([Edge(text[-40:], f"hub {k % 100}")], time=k),
+        "activity": lambda text, k: Interaction(
+            k % 3000, k % 2999, f"r{k % 31}", {f"x{n}": k for n in range(8)}, time=k
+        ),
         "graphs": lambda text, k: Label("a", "x", graph=f"g{k % 5000}"),
     }[kind]
-    engine = Driven("a-b", "auto", limits={"memory_mb": 100}, edge_lifetime="900d" if kind == "ageing" else None).engine
+    learner = "spine" if kind == "activity" else "auto"  # whose samples would fill the limit first
+    engine = Driven(
+        "a-b",
+        learner,
+        limits={"memory_mb": 100},
+        edge_lifetime="900d" if kind == "ageing" else None,
+    ).engine
     for event in (*(events("warm" * k, k) for k in range(1, 9)), Label("a", "x"), Query("b")):
         engine.apply(event)
     before = peak()
-    for k in range(150_000 if kind == "ageing" else 60_000):
+    for k in range({"ageing": 150_000, "activity": 35_000}.get(kind, 60_000)):
         with suppress(EventError):
             engine.apply(events(f"{k:04000}", k))
     print(peak() - before)
@@ -85,8 +109,19 @@ def flood(kind):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("kind", "most"), [("pieces", 150), ("queries", 150), ("features", 150), ("ageing", 150), ("graphs", 5000 * 0.05)]
+    ("kind", "most"),
+    [
+        ("pieces", 150),
+        ("queries", 150),
+        ("features", 150),
+        ("ageing", 150),
+        ("activity", 150),
+        ("graphs", 5000 * 0.05),
+    ],
 )
 def test_the_real_peak_follows_the_limit(kind, most):
-    code = f"import runpy, sys; sys.path[:0] = {sys.path!r}; runpy.run_path({__file__!r})['flood']({kind!r})"
+    code = (
+        f"import runpy, sys; sys.path[:0] = {sys.path!r}; "
+        f"runpy.run_path({__file__!r})['flood']({kind!r})"
+    )
     assert float(subprocess.check_output([sys.executable, "-c", code])) < most

@@ -53,11 +53,15 @@ def toy(tmp_path, monkeypatch):
 
 
 def start():
-    """Import the package afresh and call its kernel. Return the answer, and how often compiling was announced."""
+    """Import the package afresh and call its kernel.
+
+    Return the answer, and how often compiling was announced.
+    """
     for name in [name for name in sys.modules if name.partition(".")[0] == "toy"]:
         del sys.modules[name]
     importlib.invalidate_caches()
-    outer, told = importlib.import_module("toy.outer"), []
+    outer = importlib.import_module("toy.outer")
+    told = []
     when_compiling_begins(lambda: told.append(True))
     return outer.scaled(outer.Pair(1, 2)), len(told)
 
@@ -118,8 +122,11 @@ def test_another_process_finds_what_was_compiled_ahead_even_if_the_package_has_m
     (toy.parent / "moved").mkdir()
     toy.rename(toy.parent / "moved" / "toy")
     program = (
-        "from stream_app.graph.compiling import when_compiling_begins; from toy.outer import Pair, scaled;"
+        "from stream_app.graph.compiling import when_compiling_begins; "
+        "from toy.outer import Pair, scaled;"
         "when_compiling_begins(lambda: print('compiling')); print(scaled(Pair(1, 2)))"
     )
-    run = subprocess.run([sys.executable, "-c", program], cwd=toy.parent / "moved", capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-c", program], cwd=toy.parent / "moved", capture_output=True, text=True
+    )
     assert run.stdout == "20\n", run.stderr

@@ -7,11 +7,16 @@ from stream_app.graph.paths import short_path
 
 
 def finder(network):
-    graph = LabelledGraph.of(Dataset(EdgeList.of([(str(a), str(b), 1.0) for a, b in network.edges])))
+    graph = LabelledGraph.of(
+        Dataset(EdgeList.of([(str(a), str(b), 1.0) for a, b in network.edges]))
+    )
 
     def path(start, end):
         found = short_path(
-            graph.adjacency.rows, graph.adjacency.targets, graph.index[str(start)], graph.index[str(end)]
+            graph.adjacency.rows,
+            graph.adjacency.targets,
+            graph.index[str(start)],
+            graph.index[str(end)],
         )
         return [int(graph.names[vertex]) for vertex in found]
 
@@ -27,7 +32,9 @@ def test_a_path_is_a_shortest_one_or_there_is_none(seed):
         for end in network:
             found = path(start, end)
             assert len(found) == hops.get(end, -1) + 1
-            assert not found or ((found[0], found[-1]) == (start, end) and nx.is_path(network, found))
+            assert not found or (
+                (found[0], found[-1]) == (start, end) and nx.is_path(network, found)
+            )
 
 
 def test_two_joined_hubs_are_crossed():

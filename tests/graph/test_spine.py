@@ -15,12 +15,19 @@ from stream_app.scoring.bounds import Cuts
 
 
 def spines(graph):
-    return [graph.spine.order(np.array([component])).tolist() for component in graph.spine.all_components()]
+    return [
+        graph.spine.order(np.array([component])).tolist()
+        for component in graph.spine.all_components()
+    ]
 
 
 def check(graph, mirror):
     names = graph.names
-    found = {(names[v], names[u]): w for v in graph.index.values() for u, w in zip(*graph.neighbours(v), strict=True)}
+    found = {
+        (names[v], names[u]): w
+        for v in graph.index.values()
+        for u, w in zip(*graph.neighbours(v), strict=True)
+    }
     assert found == {(a, b): weight for a, b, weight in mirror.to_directed().edges(data="weight")}
     assert (graph.vertices, graph.edges) == (len(mirror), mirror.number_of_edges())
     assert graph.components == nx.number_connected_components(mirror)
@@ -35,8 +42,14 @@ def check(graph, mirror):
             ancestors[ancestors.index(parent) + 1 :] = [vertex]
         marked = [at for at, vertex in enumerate(spine) if graph.labels[vertex] >= 0]
         for at, vertex in enumerate(spine):
-            nearest = min((other for other in marked if other != at), key=lambda o: (abs(o - at), o), default=None)
-            assert graph.spine.nearest_labelled(vertex) == (-1 if nearest is None else spine[nearest])
+            nearest = min(
+                (other for other in marked if other != at),
+                key=lambda o: (abs(o - at), o),
+                default=None,
+            )
+            assert graph.spine.nearest_labelled(vertex) == (
+                -1 if nearest is None else spine[nearest]
+            )
             assert graph.spine.reaches_label(vertex) == bool(marked)
         colour = {name: hash(name) % 2 for name in mirror}
         cut = sum(colour[a] != colour[b] for a, b in mirror.edges(names[v] for v in spine))
@@ -45,7 +58,8 @@ def check(graph, mirror):
 
 @given(st.integers(0, 10**6), st.floats(0.25, 0.7))
 def test_the_spine_stays_a_preorder_under_additions_removals_joins_and_splits(seed, growth):
-    draw, mirror = random.Random(seed), connected_graph(seed, 20)
+    draw = random.Random(seed)
+    mirror = connected_graph(seed, 20)
     model = Driven(mirror)
     for _ in range(70):
         a, b = (f"v{k}" for k in draw.sample(range(26), 2))
@@ -53,10 +67,12 @@ def test_the_spine_stays_a_preorder_under_additions_removals_joins_and_splits(se
             mirror.add_node(a)
             event = Label(a, draw.choice("xy"))
         elif draw.random() < growth or not mirror.edges:
-            mirror.add_edge(a, b, weight=(weight := draw.choice((1.0, 2.0))))
+            weight = draw.choice((1.0, 2.0))
+            mirror.add_edge(a, b, weight=weight)
             event = GraphUpdate([Edge(a, b, weight)])
         elif draw.random() < 0.8:
-            mirror.remove_edge(*(ends := draw.choice(sorted(mirror.edges))))
+            ends = draw.choice(sorted(mirror.edges))
+            mirror.remove_edge(*ends)
             event = GraphUpdate(remove_edges=[Edge(*ends)])
         else:
             mirror.remove_nodes_from([a])
@@ -64,17 +80,25 @@ def test_the_spine_stays_a_preorder_under_additions_removals_joins_and_splits(se
         model.engine.apply(event)
         check(model.graph, mirror)
     model.engine.apply(Rebuild())
-    assert sorted([model.graph.names[v] for v in spine] for spine in spines(model.graph)) == papers.preorder(mirror)
+    assert sorted(
+        [model.graph.names[v] for v in spine] for spine in spines(model.graph)
+    ) == papers.preorder(mirror)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 5))
 def test_the_spines_cut_is_at_most_twice_the_graphs(seed, classes):
     graph = connected_graph(seed, 50)
-    model, labels = Driven(graph), regions(graph, seed, classes)
+    model = Driven(graph)
+    labels = regions(graph, seed, classes)
     model.tell(**labels)
-    cuts, [spine] = Cuts.of(model.graph), papers.preorder(graph)
+    cuts = Cuts.of(model.graph)
+    [spine] = papers.preorder(graph)
     assert cuts.edges.sum() == sum(labels[a] != labels[b] for a, b in graph.edges)
-    assert cuts.spine.sum() == sum(labels[a] != labels[b] for a, b in pairwise(spine)) <= 2 * cuts.edges.sum()
+    assert (
+        cuts.spine.sum()
+        == sum(labels[a] != labels[b] for a, b in pairwise(spine))
+        <= 2 * cuts.edges.sum()
+    )
 
 
 def test_rebuilds_grow_rarer_as_a_graph_grows():

@@ -1,17 +1,19 @@
-"""The commit protocol holds under simulated faults, and the simulation notices when a step of it is broken."""
+"""The commit protocol holds under simulated faults, and the simulation notices a broken step."""
 
 import asyncio
 
 import pytest
 
 from simulation.rounds import Broken, run_round
-from stream_app.kafka.checkpoints import Checkpoints
-from stream_app.kafka.journal import Marks
+from stream_app.kafka.protocol.checkpoints import Checkpoints
+from stream_app.kafka.protocol.journal import HighWaterMarks
 from stream_app.kafka.worker.applier import Applier
 from stream_app.kafka.worker.inbox import Inbox
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))]
+)
 def test_nothing_is_lost_doubled_or_different(seed):
     assert {"crash", "zombie", "retry"} <= run_round(seed).keys()
 
@@ -19,8 +21,9 @@ def test_nothing_is_lost_doubled_or_different(seed):
 def commit_before_the_journal_has_the_events(monkeypatch):
     take = Inbox.take
 
-    def hasty(inbox):
-        if records := take(inbox):
+    def hasty(inbox, *most):
+        records = take(inbox, *most)
+        if records:
             inbox.done = records[-1].offset + 1
         return records
 
@@ -28,11 +31,12 @@ def commit_before_the_journal_has_the_events(monkeypatch):
 
 
 def keep_events_that_were_journalled_twice(monkeypatch):
-    monkeypatch.setattr(Marks, "fresh", lambda _, record: record.entries)
+    monkeypatch.setattr(HighWaterMarks, "fresh", lambda _, record: record.entries)
 
 
 def checkpoint_before_kafka_has_the_outputs(monkeypatch):
-    publish, sending = Applier._publish, []
+    publish = Applier._publish
+    sending = []
 
     async def hasty(applier, outputs):
         sending.append(asyncio.create_task(publish(applier, outputs)))
@@ -45,7 +49,9 @@ def delete_the_old_chunks_before_the_new_head_is_stored(monkeypatch):
 
     async def hasty(checkpoints, records):
         if not any(key.endswith(b"head") for key in records):
-            await checkpoints._delete({key for key in checkpoints._known if not key.endswith(b"head")})
+            await checkpoints._delete(
+                {key for key in checkpoints._known if not key.endswith(b"head")}
+            )
         await put(checkpoints, records)
 
     monkeypatch.setattr(Checkpoints, "_put", hasty)

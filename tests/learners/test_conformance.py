@@ -29,7 +29,8 @@ def test_new_vertices_joins_and_splits_count_at_once(name):
 def test_corrected_and_withdrawn_labels_stop_spreading(name):
     model = Driven("a-b b-c c-d d-e e-f f-g", name)
     model.tell(a="fraud", g="ok")
-    assert model.ask("b").label == "fraud" or name == "specialists"  # which lean to the latest label
+    # Which lean to the latest label.
+    assert model.ask("b").label == "fraud" or name == "specialists"
     model.tell(a="spam")
     assert model.ask("b").label == "spam"
     model.tell(a=None)

@@ -9,12 +9,11 @@ import pytest
 
 from driving import Driven, connected_graph, regions
 from stream_app.errors import SnapshotError
-from stream_app.events import Query, Settings
+from stream_app.evaluation.random_events import random_events
+from stream_app.events import Query
 from stream_app.graph import resistance
 from stream_app.learners import pounce
-from stream_app.learners.pounce import ExactPounce, Pounce, PounceWithoutTree
-from stream_app.learners.pounce_first import FirstPounce
-from stream_app.replay.random_events import random_events
+from stream_app.learners.pounce import Pounce
 
 
 @pytest.fixture
@@ -24,20 +23,24 @@ def filling_in(monkeypatch):
 
 
 def tell(learner, name, label):
-    vertex, label = learner.graph.index[name], learner.graph.class_of(label)
+    vertex = learner.graph.index[name]
+    label = learner.graph.class_of(label)
     learner.learn(vertex, label, True)
     learner.graph.set_label(vertex, label)
 
 
 def answers(learner):
     graph = learner.graph
-    open_ = [v for v in graph.index.values() if graph.labels[v] < 0 and graph.spine.reaches_label(v)]
+    open_ = [
+        v for v in graph.index.values() if graph.labels[v] < 0 and graph.spine.reaches_label(v)
+    ]
     return {graph.names[v]: graph.classes[learner.predict(v).label] for v in open_}
 
 
 def taught(kind, seed=0, size=60, share=0.5):
     network = connected_graph(seed, size, weighted=True)
-    learner, labels = kind(Driven(network).graph), regions(network, seed, 4)
+    learner = kind(Driven(network).graph)
+    labels = regions(network, seed, 4)
     for name in random.Random(seed).sample(sorted(labels), int(share * size)):
         tell(learner, name, labels[name])
     return learner
@@ -53,17 +56,22 @@ def plain(state):
 
 @pytest.mark.parametrize("large", [4, 256])
 @pytest.mark.parametrize("seed", range(3))
-def test_queries_change_nothing_and_neither_does_a_restore_at_any_event(seed, large, monkeypatch, request):
+def test_queries_change_nothing_and_neither_does_a_restore_at_any_event(
+    seed, large, monkeypatch, request
+):
     monkeypatch.setattr(pounce, "_LARGE", large)
     if seed == 0:
         request.getfixturevalue("filling_in")
-    asked, quiet = Driven("", "pounce"), Driven("", "pounce")
+    asked = Driven("", "pounce")
+    quiet = Driven("", "pounce")
     for event in random_events(seed, 200):
         if isinstance(event, Query):
             continue
         asked.engine.apply(event)
         quiet.engine.apply(event)
-        first, second = (model.engine.graphs["default"].trials.learners["pounce"] for model in (asked, quiet))
+        first, second = (
+            model.engine.graphs["default"].trials.learners["pounce"] for model in (asked, quiet)
+        )
         restored = Pounce(quiet.graph)
         restored.restore(copy.deepcopy(second.state()))
         assert answers(first) == answers(restored)
@@ -71,9 +79,11 @@ def test_queries_change_nothing_and_neither_does_a_restore_at_any_event(seed, la
 
 
 def test_what_is_frozen_does_not_pile_up_as_components_join_and_split():
-    model, draw = Driven(" ".join(f"v{k}-v{k + 1}" for k in range(2000)), "pounce"), random.Random(0)
+    model = Driven(" ".join(f"v{k}-v{k + 1}" for k in range(2000)), "pounce")
+    draw = random.Random(0)
     for step in range(100):
-        edge = f"v{(k := draw.randrange(2000))}-v{k + 1}"
+        k = draw.randrange(2000)
+        edge = f"v{k}-v{k + 1}"
         model.remove(edge)
         model.tell(**{f"v{k}": "x", f"v{k + 1}": "x"})
         if step % 4:
@@ -83,41 +93,17 @@ def test_what_is_frozen_does_not_pile_up_as_components_join_and_split():
 
 
 def test_a_large_component_is_not_frozen_again_for_each_query_between_updates(monkeypatch):
-    model, networks = Driven(nx.path_graph(list(map(str, range(1000)))), "pounce"), []
+    model = Driven(nx.path_graph(list(map(str, range(1000)))), "pounce")
+    networks = []
     model.tell(**{"0": "x", "999": "y"})
     model.remove("499-500")
-    monkeypatch.setattr("stream_app.learners.pounce_frozen.network", lambda *given: networks.append(given))
+    monkeypatch.setattr(
+        "stream_app.learners.pounce_frozen.network", lambda *given: networks.append(given)
+    )
     for k in range(10):
         model.add(f"{k}-{k + 2}")
         assert (model.ask("100").label, model.ask("900").label) == ("x", "y")
     assert not networks
-
-
-@pytest.mark.parametrize("kind", [Pounce, ExactPounce, PounceWithoutTree])
-def test_on_a_fixed_graph_both_revisions_give_the_same_answers(kind):
-    first = kind.form(Settings(), 1)
-    assert (first.revision, kind.form(Settings(), 2).revision) == (1, 2)
-    assert answers(taught(first)) == answers(taught(kind))
-
-
-def test_the_first_revision_still_forgets_and_its_successor_catches_up():
-    graph = Driven(" ".join(f"{side}{k}-{side}{k + 1}" for side in "ab" for k in range(99))).graph
-    first, ends = FirstPounce(graph), (graph.index["a0"], graph.index["b0"])
-    tell(first, "a0", "x")
-    tell(first, "b0", "x")
-    graph.set_edge(*ends, 1.0)
-    for name in [f"{side}{k}" for side in "ab" for k in range(50, 100, 2)]:
-        tell(first, name, "y")
-    graph.remove_edge(*ends)
-
-    def forgotten(learner):
-        return sum(label == "x" and int(name[1:]) > 50 for name, label in answers(learner).items())
-
-    assert forgotten(first) == 25
-    second = Pounce(graph)
-    second.succeed(first)
-    assert len(second.state()["components"]) == 2
-    assert forgotten(second) == 0
 
 
 def test_a_class_that_leaves_takes_its_memory_with_it_and_changes_no_answer():
@@ -155,9 +141,12 @@ def alter(state, draw):
 def test_an_altered_state_is_refused_or_sound(social, request):
     if social:
         request.getfixturevalue("filling_in")
-    learner, draw, refused = taught(Pounce), random.Random(0), 0
+    learner = taught(Pounce)
+    draw = random.Random(0)
+    refused = 0
     for _ in range(150):
-        graph, state = copy.deepcopy(learner.graph), copy.deepcopy(learner.state())
+        graph = copy.deepcopy(learner.graph)
+        state = copy.deepcopy(learner.state())
         alter(state["components"][0], draw)
         restored = Pounce(graph)
         try:
@@ -177,15 +166,20 @@ def test_an_altered_state_is_refused_or_sound(social, request):
 @pytest.mark.usefixtures("filling_in")
 @pytest.mark.parametrize("spread", [0, 7], ids=["equal weights", "weights of every size"])
 def test_the_approximate_kernel_is_symmetric_and_close_to_the_exact_one(spread):
-    network, draw = nx.relabel_nodes(nx.barabasi_albert_graph(200, 4, seed=0), str), random.Random(0)
-    nx.set_edge_attributes(network, {edge: 10 ** draw.uniform(-spread, spread) for edge in network.edges}, "weight")
+    network = nx.relabel_nodes(nx.barabasi_albert_graph(200, 4, seed=0), str)
+    draw = random.Random(0)
+    nx.set_edge_attributes(
+        network, {edge: 10 ** draw.uniform(-spread, spread) for edge in network.edges}, "weight"
+    )
     graph = Driven(network).graph
     laplacian = resistance.network(graph, graph.spine.component(0), with_tree=True, exact=False)[1]
     kernel = np.array([laplacian.potentials(vertex) for vertex in range(len(laplacian))])
     assert kernel == pytest.approx(kernel.T, rel=1e-6)
     state = laplacian.state()
     matrix = np.diag(state["diagonal"])
-    matrix[np.repeat(np.arange(len(matrix)), np.diff(state["offsets"])), state["targets"]] = -state["weights"]
+    matrix[np.repeat(np.arange(len(matrix)), np.diff(state["offsets"])), state["targets"]] = -state[
+        "weights"
+    ]
     stretch = np.linalg.eigvals(kernel @ matrix).real
     assert 0.2 < stretch.min() < 0.99
     assert 1.01 < stretch.max() < 5
@@ -197,7 +191,8 @@ import networkx, numpy
 from stream_app.graph.laplacian import Laplacian
 links = networkx.to_scipy_sparse_array(networkx.barabasi_albert_graph(300, 4, seed=0), dtype=float)
 diagonal = links.sum(axis=1) + (numpy.arange(300) == 0)
-print(Laplacian(links.indptr, links.indices, links.data, diagonal, "approximate").potentials(7).tobytes().hex())
+laplacian = Laplacian(links.indptr, links.indices, links.data, diagonal, "approximate")
+print(laplacian.potentials(7).tobytes().hex())
 """
     first, second = (subprocess.check_output([sys.executable, "-c", program]) for _ in range(2))
     assert first == second

@@ -6,8 +6,8 @@ from statistics import geometric_mean
 import pytest
 
 from benchmarks.graphs import real
-from benchmarks.suites import features
-from stream_app.studies.comparison import compare
+from benchmarks.suites import changing, features, positives, relations
+from stream_app.evaluation.comparison import compare
 
 pytestmark = pytest.mark.usefixtures("data")
 
@@ -41,7 +41,7 @@ def test_auto_beats_the_best_references(data):
         for name, best in json.loads((data / "best.json").read_text()).items()
     ]
     assert len(ratios) == 14
-    assert geometric_mean(ratios) <= 0.98
+    assert geometric_mean(ratios) <= 0.95
     assert max(ratios) <= 1.05
 
 
@@ -53,9 +53,29 @@ def test_confidence_means_what_it_says(name):
 def test_with_features_auto_beats_the_batch_models(data):
     best = json.loads((data / "best_features.json").read_text())
     ratios = [features.result(real(name, features=True)).mistakes / best[name] for name in best]
-    assert (geometric_mean(ratios) <= 0.99, max(ratios) <= 1.08) == (True, True), ratios
+    assert geometric_mean(ratios) <= 0.965
+    assert max(ratios) <= 1.02
+
+
+@pytest.mark.parametrize("name", ["bitcoin_otc_reported", "ethereum_phishing"])
+def test_with_direction_and_numbers_auto_beats_the_batch_models(name):
+    assert relations.result(name).mistakes <= relations.best_mistakes()[name]
 
 
 @pytest.mark.parametrize("as_history", [False, True])
 def test_a_users_own_model_is_taken_up_as_a_feature(as_history):
     assert features.error_with_a_model(as_history) <= 0.07
+
+
+def test_on_labels_that_change_auto_beats_the_best_references():
+    ratios = [row["ratio"] for row in changing.measured()]
+    assert len(ratios) == 4
+    assert geometric_mean(ratios) <= 0.808
+    assert max(ratios) <= 0.92
+
+
+def test_from_positives_alone_auto_beats_pagerank():
+    found = [positives.precisions(name) for name in positives.TASKS]
+    ratios = [each["auto"] / max(each["PageRank"], each["over degree"]) for each in found]
+    assert geometric_mean(ratios) >= 1.208
+    assert min(ratios) >= 0.98

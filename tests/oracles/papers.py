@@ -7,7 +7,9 @@ import numpy as np
 
 
 def halving(length, known, position, alpha=0.2):
-    """The weight of all labellings of a path that agree with `known`, by the label they give to `position`."""
+    """The weight of all labellings of a path that agree with `known`, by the label they give to
+    `position`.
+    """
     mass = {"a": 0.0, "b": 0.0}
     for labelling in product("ab", repeat=length):
         if all(labelling[at] == label for at, label in known.items()):
@@ -18,7 +20,8 @@ def halving(length, known, position, alpha=0.2):
 
 def preorder(graph):
     """Each component's vertices by a recursive depth-first search, in code-point order."""
-    seen, orders = set(), []
+    seen = set()
+    orders = []
 
     def visit(vertex):
         seen.add(vertex)
@@ -41,9 +44,12 @@ def with_support_tree(graph, spine):
     def grow(leaves, depth):
         if len(leaves) == 1:
             return leaves[0]
-        half, inner = (len(leaves) + 1) // 2, tuple(leaves)
+        half = (len(leaves) + 1) // 2
+        inner = tuple(leaves)
         for part in (leaves[:half], leaves[half:]):
-            joined.add_edge(inner, grow(part, depth + 1), weight=1 / ((depth + 1) * np.log2(depth + 1) ** 2))
+            joined.add_edge(
+                inner, grow(part, depth + 1), weight=1 / ((depth + 1) * np.log2(depth + 1) ** 2)
+            )
         return inner
 
     grow(spine, 1)
@@ -51,10 +57,14 @@ def with_support_tree(graph, spine):
 
 
 def pounce(graph, trials):
-    """Pounce's score at each trial after the first, for labels +1 and -1, with a dense pseudo-inverse."""
+    """Pounce's score at each trial after the first, for labels +1 and -1, with a dense
+    pseudo-inverse.
+    """
     index = {vertex: at for at, vertex in enumerate(graph)}
     kernel = np.linalg.pinv(nx.laplacian_matrix(graph).toarray(), hermitian=True)
-    w, stored, scores = np.zeros(len(graph)), {index[trials[0][0]]: trials[0][1]}, []
+    w = np.zeros(len(graph))
+    stored = {index[trials[0][0]]: trials[0][1]}
+    scores = []
     for vertex, y in trials[1:]:
         i = index[vertex]
         resistance = {j: kernel[i, i] + kernel[j, j] - 2 * kernel[i, j] for j in stored}
@@ -72,5 +82,7 @@ def harmonic(graph, known, vertex):
     laplacian = nx.laplacian_matrix(graph, [*free, *known]).toarray()
     classes = sorted(set(known.values()))
     given = np.array([[label == each for each in classes] for label in known.values()], float)
-    values = np.linalg.solve(laplacian[: len(free), : len(free)], -laplacian[: len(free), len(free) :] @ given)
+    values = np.linalg.solve(
+        laplacian[: len(free), : len(free)], -laplacian[: len(free), len(free) :] @ given
+    )
     return dict(zip(classes, values[free.index(vertex)], strict=True))

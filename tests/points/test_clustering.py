@@ -19,9 +19,12 @@ def space_of(coordinates):
 
 def test_cut_volume_and_ncut_count_arcs_as_the_paper_does():
     random = np.random.default_rng(0)
-    arcs, heights = (random.random((30, 30)) < 0.2) * ~np.eye(30, dtype=bool) * 1.0, random.random(30)
+    arcs = (random.random((30, 30)) < 0.2) * ~np.eye(30, dtype=bool) * 1.0
+    heights = random.random(30)
     low = heights <= 0.4
-    cut, below, above = arcs[low][:, ~low].sum() + arcs[~low][:, low].sum(), arcs[low].sum(), arcs[~low].sum()
+    cut = arcs[low][:, ~low].sum() + arcs[~low][:, low].sum()
+    below = arcs[low].sum()
+    above = arcs[~low].sum()
     cuts = hyperplane_cuts(sparse.csr_array(arcs), heights, np.array([0.1, 0.4, 0.9]))
     assert (cuts.cut[1], cuts.below[1], cuts.above[1]) == (cut, below, above)
     assert [cuts.ncut[1], ncut(sparse.csr_array(arcs), low.astype(int))] == pytest.approx(
@@ -36,14 +39,21 @@ def test_the_matching_distance_is_the_least_over_renamings():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("dimensions", "k", "radius"), [(1, 300, 0.02), (2, 60, 0.12), (3, 40, 0.3)])
+@pytest.mark.parametrize(
+    ("dimensions", "k", "radius"), [(1, 300, 0.02), (2, 60, 0.12), (3, 40, 0.3)]
+)
 def test_the_scaled_cut_and_volumes_are_near_their_limits(dimensions, k, radius):
-    n, offsets = 30_000, np.linspace(-0.6, 0.6, 13)
+    n = 30_000
+    offsets = np.linspace(-0.6, 0.6, 13)
     space = space_of(np.random.default_rng(1).normal(size=(n, dimensions)))
-    limits = hyperplane_limits(lambda x: np.exp(-(x**2).sum(axis=1) / 2), np.eye(dimensions)[0], offsets, reach=5)
+    limits = hyperplane_limits(
+        lambda x: np.exp(-(x**2).sum(axis=1) / 2), np.eye(dimensions)[0], offsets, reach=5
+    )
 
     def cuts(**rule):
-        return hyperplane_cuts(adjacency(space, Construction(**rule)), space.coordinates[:, 0], offsets)
+        return hyperplane_cuts(
+            adjacency(space, Construction(**rule)), space.coordinates[:, 0], offsets
+        )
 
     for found, limit in (
         (cuts(knn=k, link="directed").scaled_for_knn(n, k, dimensions), limits.knn),
@@ -55,7 +65,10 @@ def test_the_scaled_cut_and_volumes_are_near_their_limits(dimensions, k, radius)
 
 @pytest.mark.parametrize(
     ("coordinates", "truth"),
-    [make_moons(1500, noise=0.07, random_state=0), make_blobs(1500, 5, centers=5, cluster_std=2, random_state=1)],
+    [
+        make_moons(1500, noise=0.07, random_state=0),
+        make_blobs(1500, 5, centers=5, cluster_std=2, random_state=1),
+    ],
     ids=["two moons", "five blobs"],
 )
 @pytest.mark.parametrize(

@@ -25,7 +25,9 @@ def linked(points, **rule):
 
 def test_the_union_graph_lets_labels_through():
     points = named([0, 1, 3, 50, 51], ["0", "1", "3", "50", "51"])
-    assert set(linked(points, knn=1)) == {frozenset(pair.split("-")) for pair in ("0-1", "1-3", "50-51")}
+    assert set(linked(points, knn=1)) == {
+        frozenset(pair.split("-")) for pair in ("0-1", "1-3", "50-51")
+    }
 
 
 @pytest.mark.parametrize("gaussian", [None, "auto", 1.0])
@@ -36,25 +38,31 @@ def test_duplicate_points_are_linked_with_no_loop(gaussian):
 
 
 def test_a_radius_includes_its_edge():
-    assert len(linked(named([(0, 0), (3, 4)]), radius=5)) == len(linked(named([0.3, 0.4]), radius=0.1)) == 1
+    assert (
+        len(linked(named([(0, 0), (3, 4)]), radius=5))
+        == len(linked(named([0.3, 0.4]), radius=0.1))
+        == 1
+    )
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("dimensions", [3, 40])
 def test_every_construction_equals_brute_force(metric, dimensions):
     raw = np.random.default_rng(0).normal(size=(80, dimensions)) * np.arange(1, dimensions + 1)
-    scaled, points, how = (
-        (raw - raw.mean(axis=0)) / raw.std(axis=0),
-        named(raw),
-        {"metric": metric, "standardise": True},
-    )
+    scaled = (raw - raw.mean(axis=0)) / raw.std(axis=0)
+    points = named(raw)
+    how = {"metric": metric, "standardise": True}
     distances = cdist(scaled, scaled, metric) + np.diag([np.inf] * 80)
     arcs = {(str(a), str(b)) for a in range(80) for b in distances[a].argsort()[:4]}
     assert set(linked(points, knn=4, link="directed", **how)) == arcs
     assert set(linked(points, knn=4, **how)) == set(map(frozenset, arcs))
-    assert set(linked(points, knn=4, link="mutual", **how)) == {frozenset(arc) for arc in arcs if arc[::-1] in arcs}
+    assert set(linked(points, knn=4, link="mutual", **how)) == {
+        frozenset(arc) for arc in arcs if arc[::-1] in arcs
+    }
     close = np.argwhere(distances <= np.sort(distances)[:, 3].mean())
-    weights = {frozenset(map(str, pair)): np.exp(-(distances[tuple(pair)] ** 2) / 8) for pair in close}
+    weights = {
+        frozenset(map(str, pair)): np.exp(-(distances[tuple(pair)] ** 2) / 8) for pair in close
+    }
     assert linked(points, matched=4, gaussian=2.0, **how) == pytest.approx(weights)
 
 
@@ -64,7 +72,9 @@ def test_every_construction_equals_brute_force(metric, dimensions):
 )
 def test_ties_do_not_depend_on_the_order_of_rows(cells, draw):
     points = named(cells)
-    assert linked(points.take(np.array(draw.sample(range(len(cells)), len(cells)))), knn=3) == linked(points, knn=3)
+    assert linked(
+        points.take(np.array(draw.sample(range(len(cells)), len(cells)))), knn=3
+    ) == linked(points, knn=3)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driving import Driven, connected_graph, regions
+from stream_app.evaluation.comparison import compare
 from stream_app.graph import generators
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.scoring.bounds import Cuts, mistake_bounds
-from stream_app.studies.comparison import compare
 
 
 @pytest.mark.parametrize("learner", ["spine", "auto", "pounce", "pounce-no-tree"])
@@ -17,10 +17,13 @@ from stream_app.studies.comparison import compare
 @given(seed=st.integers(0, 10**6), classes=st.integers(1, 4), weighted=st.booleans())
 def test_no_bound_is_broken_by_an_adversary_who_picks_the_order(learner, seed, classes, weighted):
     graph = connected_graph(seed, 60, weighted)
-    model, labels = Driven(graph, learner), regions(graph, seed, classes)
+    model = Driven(graph, learner)
+    labels = regions(graph, seed, classes)
     waiting = random.Random(seed).sample(sorted(graph), 60)
     while waiting:
-        vertex = next((vertex for vertex in waiting if model.ask(vertex).label != labels[vertex]), waiting[0])
+        vertex = next(
+            (vertex for vertex in waiting if model.ask(vertex).label != labels[vertex]), waiting[0]
+        )
         model.trial(vertex, labels[vertex])
         waiting.remove(vertex)
     assert model.engine.graphs["default"].bounds_apply
@@ -37,7 +40,11 @@ def test_on_the_octopus_harmonic_misses_every_tip_and_the_spine_stays_under_its_
 
 @pytest.mark.parametrize(
     ("dataset", "vertices", "cut"),
-    [(generators.colony(3, 4), 52, 3), (generators.path(50, 5), 50, 4), (generators.clusters(2, 30, mixing=0), 60, 0)],
+    [
+        (generators.colony(3, 4), 52, 3),
+        (generators.path(50, 5), 50, 4),
+        (generators.clusters(2, 30, mixing=0), 60, 0),
+    ],
 )
 def test_the_generators_give_the_cuts_they_promise(dataset, vertices, cut):
     graph = LabelledGraph.of(dataset)

@@ -1,1 +1,10 @@
-"""The suites of tools/bench."""
+"""The benchmarks that `tools/bench` runs.
+
+| File | Job |
+|---|---|
+| `suites/` | one module for each suite, with a `run()` that prints its figures |
+| `graphs.py` | the real and generated graphs, and running trials on them |
+| `measure.py` | timing, and printing a figure beside its baseline and target |
+| `deployment.py` | a broker, topics and workers for the suites that need Kafka |
+| `baselines.py` | the plain Kafka programs that a worker is compared with |
+"""

@@ -9,11 +9,15 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 
 async def bare(broker: str, prefix: str) -> None:
-    """Consume, and reply to each record in one batch for each fetch, with no state and no guarantee."""
-    consumer = AIOKafkaConsumer(f"{prefix}.events", bootstrap_servers=broker, auto_offset_reset="earliest")
-    async with consumer, AIOKafkaProducer(bootstrap_servers=broker, max_batch_size=900_000) as producer:
+    """Echo every record, one batch for each fetch, with no state and no delivery guarantee."""
+    consumer = AIOKafkaConsumer(
+        f"{prefix}.events", bootstrap_servers=broker, auto_offset_reset="earliest"
+    )
+    producer = AIOKafkaProducer(bootstrap_servers=broker, max_batch_size=900_000)
+    async with consumer, producer:
         while True:
-            for (_, partition), records in (await consumer.getmany(timeout_ms=1000, max_records=2000)).items():
+            fetched = await consumer.getmany(timeout_ms=1000, max_records=2000)
+            for (_, partition), records in fetched.items():
                 batch = producer.create_batch()
                 for record in records:
                     batch.append(key=record.key, value=record.value, timestamp=None)
@@ -23,9 +27,14 @@ async def bare(broker: str, prefix: str) -> None:
 async def plain_faust(broker: str, prefix: str) -> None:
     """An agent as Faust's manual would have it: one table write and one send for each event."""
     app = faust.App(
-        prefix, broker=f"kafka://{broker}", web_enabled=False, topic_partitions=4, loop=asyncio.get_running_loop()
+        prefix,
+        broker=f"kafka://{broker}",
+        web_enabled=False,
+        topic_partitions=4,
+        loop=asyncio.get_running_loop(),
     )
-    seen, replies = app.Table("seen", default=int), app.topic(f"{prefix}.predictions", value_serializer="raw")
+    seen = app.Table("seen", default=int)
+    replies = app.topic(f"{prefix}.predictions", value_serializer="raw")
 
     @app.agent(app.topic(f"{prefix}.events", value_serializer="raw"))
     async def reply(records: faust.Stream) -> None:
@@ -38,4 +47,6 @@ async def plain_faust(broker: str, prefix: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run({"bare": bare, "faust": plain_faust}[sys.argv[1]](*sys.argv[2:]))
+    kind, *arguments = sys.argv[1:]
+    baseline = {"bare": bare, "faust": plain_faust}[kind]
+    asyncio.run(baseline(*arguments))

@@ -1,4 +1,4 @@
-"""Topics on a broker of the benchmark's own, a client for them, and the processes that serve them."""
+"""A benchmark's own broker and topics, a client for them, and the processes that serve them."""
 
 import asyncio
 import json
@@ -18,9 +18,10 @@ from local_kafka import Broker
 from local_worker import Worker, until
 from stream_app.events import DEFAULT_GRAPH, GraphEvent, Query, encode
 from stream_app.graph.edges import Load
-from stream_app.kafka.connection import Connection
-from stream_app.kafka.pieces import pieces
-from stream_app.kafka.topics import DEFAULT_PARTITIONS, Topics, survey
+from stream_app.kafka.client.admin import survey
+from stream_app.kafka.client.connection import Connection
+from stream_app.kafka.client.topics import DEFAULT_PARTITIONS, Topics
+from stream_app.kafka.protocol.pieces import pieces
 
 
 @contextmanager
@@ -34,27 +35,52 @@ class Deployment(ExitStack):
 
     def __init__(self, broker: Broker) -> None:
         super().__init__()
-        self.broker, self.prefix = broker, uuid.uuid4().hex[:8]
+        self.broker = broker
+        self.prefix = uuid.uuid4().hex[:8]
         self.topics = Topics(self.prefix)
-        asyncio.run(survey(Connection(broker.address, self.prefix), self.topics.settings, create=True))
-        self._settings = {"bootstrap.servers": broker.address, "socket.nagle.disable": True, "log_level": 0}
+        asyncio.run(
+            survey(Connection(broker.address, self.prefix), self.topics.settings, create=True)
+        )
+        self._settings = {
+            "bootstrap.servers": broker.address,
+            "socket.nagle.disable": True,
+            "log_level": 0,
+        }
         self._producer = Producer({"linger.ms": 0, "partitioner": "murmur2", **self._settings})
         self._offsets = self._consumer()
 
     def worker(self, *flags: object, env: dict[str, str] | None = None) -> Worker:
         folder = self.broker.directory.parent / uuid.uuid4().hex
         return self.enter_context(
-            Worker(folder, "--broker", self.broker.address, "--prefix", self.prefix, *flags, env=env)
+            Worker(
+                folder, "--broker", self.broker.address, "--prefix", self.prefix, *flags, env=env
+            )
         )
 
     def baseline(self, kind: str) -> None:
-        command = [sys.executable, "-m", "benchmarks.baselines", kind, self.broker.address, self.prefix]
-        process = self.enter_context(subprocess.Popen(command, cwd=self.broker.directory, stderr=subprocess.DEVNULL))
+        command = [
+            sys.executable,
+            "-m",
+            "benchmarks.baselines",
+            kind,
+            self.broker.address,
+            self.prefix,
+        ]
+        process = self.enter_context(
+            subprocess.Popen(command, cwd=self.broker.directory, stderr=subprocess.DEVNULL)
+        )
         self.callback(process.kill)
 
     def send(self, steps: Iterable[GraphEvent | Load]) -> None:
         """Write to the ordered topic, one event a record."""
-        producer = Producer({"linger.ms": 20, "partitioner": "murmur2", "enable.idempotence": True, **self._settings})
+        producer = Producer(
+            {
+                "linger.ms": 20,
+                "partitioner": "murmur2",
+                "enable.idempotence": True,
+                **self._settings,
+            }
+        )
         for number, event in enumerate(event for step in steps for event in pieces(step)):
             producer.produce(self.topics.events, encode(event), event.graph)
             if number % 20_000 == 0:
@@ -68,18 +94,27 @@ class Deployment(ExitStack):
 
     def wait_for(self, answers: int) -> tuple[int, float]:
         """Wait until there are so many answers. Return how many there are, and the time."""
-        return until(lambda: (n := self.records(self.topics.predictions)) >= answers and n, 900), time.perf_counter()
+
+        def count_if_enough() -> int:
+            count = self.records(self.topics.predictions)
+            return count if count >= answers else 0
+
+        count = until(count_if_enough, 900)
+        return count, time.perf_counter()
 
     def answers_a_second(self, answers: int) -> float:
-        """The pace at which a backlog is answered, leaving out the start."""
-        (first, start), (last, end) = self.wait_for(answers // 10), self.wait_for(answers)
+        """The rate at which a backlog is answered, leaving out its first tenth."""
+        first, start = self.wait_for(answers // 10)
+        last, end = self.wait_for(answers)
         return (last - first) / (end - start)
 
     def latencies(self, graph: str, rate: int, seconds: float) -> list[float]:
-        """Send queries at a steady rate, and return the milliseconds until each one's answer is read."""
-        consumer, count = self._consumer(), round(rate * seconds)
-        parts = [TopicPartition(self.topics.predictions, number) for number in range(DEFAULT_PARTITIONS)]
-        consumer.assign([TopicPartition(p.topic, p.partition, consumer.get_watermark_offsets(p)[1]) for p in parts])
+        """Send queries at a steady rate, and return the milliseconds until each is answered.
+
+        A query's id is the time at which it was sent.
+        """
+        consumer = self._consumer_at_end(self.topics.predictions)
+        count = round(rate * seconds)
 
         def ask() -> None:
             start = time.perf_counter() + 0.5
@@ -93,8 +128,18 @@ class Deployment(ExitStack):
         while len(waits) < count:
             answer = json.loads(consumer.poll(120).value())
             if answer.get("graph", DEFAULT_GRAPH) == graph and answer.get("id"):
-                waits.setdefault(answer["id"], (time.perf_counter() - float(answer["id"])) * 1000)
+                sent_at = float(answer["id"])
+                waits.setdefault(answer["id"], (time.perf_counter() - sent_at) * 1000)
         return list(waits.values())
+
+    def _consumer_at_end(self, topic: str) -> Consumer:
+        consumer = self._consumer()
+        ends = []
+        for number in range(DEFAULT_PARTITIONS):
+            _, end = consumer.get_watermark_offsets(TopicPartition(topic, number))
+            ends.append(TopicPartition(topic, number, end))
+        consumer.assign(ends)
+        return consumer
 
     def _consumer(self) -> Consumer:
         consumer = Consumer({"group.id": "bench", "enable.auto.commit": False, **self._settings})

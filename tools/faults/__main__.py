@@ -1,6 +1,10 @@
-"""Inflict faults on workers under load, and check every output. Exits 1 if anything was lost, doubled or changed."""
+"""Inflict faults on workers under load, and check every output.
+
+Exits 1 if anything was lost, doubled or changed.
+"""
 
 import argparse
+import json
 import shutil
 import sys
 import tempfile
@@ -14,76 +18,133 @@ from faults.cluster import Cluster, spinestream
 from faults.scenarios import ON_THREE_NODES, SCENARIOS, upgrade
 from local_worker import until
 from stream_app.events import Query, Report
-
-EVERY = SCENARIOS | ON_THREE_NODES | {"upgrade": upgrade}
+from stream_app.events.migrations import event_from_0_2
 
 
 def inflict(cluster: Cluster, names: list[str], faults: int) -> None:
-    """Upgrade from the release, and then go through the scenarios in a seeded order, again and again."""
+    """Upgrade from the last release, then go through the scenarios in seeded orders."""
+    scenarios = SCENARIOS | ON_THREE_NODES | {"upgrade": upgrade}
     order = ["upgrade"]
     for number in range(faults + 1):
-        order = order or cluster.draw.sample(names, len(names))
-        name, start, sent, answered = order.pop(), time.monotonic(), cluster.traffic.count, len(cluster.witness.outputs)
-        print(f"{number:4} {name}: after {sent:,} events and {answered:,} outputs", end="", flush=True)
-        EVERY[name](cluster)
+        if not order:
+            order = cluster.draw.sample(names, len(names))
+        name = order.pop()
+        start = time.monotonic()
+        so_far = f"{cluster.traffic.count:,} events and {len(cluster.outputs.latest):,} outputs"
+        print(f"{number:4} {name}: after {so_far}", end="", flush=True)
+        scenarios[name](cluster)
         cluster.settle()
         print(f"; caught up in {time.monotonic() - start:.0f} s")
 
 
-def judge(cluster: Cluster) -> dict[str, int]:
-    traffic, witness = cluster.traffic, cluster.witness
+def finish(cluster: Cluster) -> None:
+    """Stop the traffic, ask every graph for some last answers and its counts, and wait for them."""
+    traffic = cluster.traffic
     traffic.rate = 0
     traffic.join()
     cluster.catch_up()
     until(lambda: sum(worker.metric("spinestream_lag_records") for worker in cluster.workers) == 0)
     for graph in list(traffic.sent):
-        last = [Query(f"v{k}", f"last {k}", scored=False, graph=graph) for k in range(5) if "brief" not in graph]
-        traffic.put(cluster.topics.events, [*last, Report(f"end {graph}", graph=graph)], graph.encode())
+        events = []
+        if "brief" not in graph:  # those may have been deleted
+            events += [Query(f"v{k}", f"last {k}", scored=False, graph=graph) for k in range(5)]
+        events.append(Report(f"end {graph}", graph=graph))
+        traffic.put(cluster.topics.events, events, graph.encode())
     traffic.flush()
-    until(lambda: all(f"end {graph}" in witness.answered for graph in traffic.sent))
-    witness.running = False
-    witness.join()
+    until(lambda: all(f"end {graph}" in cluster.outputs.answered for graph in traffic.sent))
+    cluster.outputs.running = False
+    cluster.outputs.join()
+
+
+def replay(folder: Path, name: str, events: list[bytes], *flags: object) -> list[bytes]:
+    """The outputs of a file replay of some events. Both files stay in the folder."""
+    events_file = folder / f"events-{name}.jsonl"
+    outputs_file = folder / f"replayed-{name}.jsonl"
+    events_file.write_bytes(b"\n".join(events))
+    spinestream(
+        "replay", "--events", events_file, "--out", outputs_file, "--counts-every", 10**9, *flags
+    )
+    return outputs_file.read_bytes().splitlines()
+
+
+def as_meant(line: bytes) -> bytes:
+    """An event that the last release exported, with the meaning that it had there."""
+    return json.dumps(event_from_0_2(json.loads(line))).encode()
+
+
+def judge(cluster: Cluster) -> dict[str, int]:
+    """Count what went wrong, by kind.
+
+    An upgrade fits the learners again, so later answers are replayed from the state at the upgrade.
+    """
+    folder = cluster.folder
+    traffic = cluster.traffic
+    outputs = cluster.outputs.latest
+    (folder / "outputs.jsonl").write_bytes(b"\n".join(outputs.values()))
     cluster.export_journal()
-    journal, replayed = cluster.folder / "journal.jsonl", cluster.folder / "replayed.jsonl"
-    journal.write_bytes(b"".join(part.read_bytes() for part in cluster.journals))
-    spinestream("replay", "--events", journal, "--out", replayed, "--counts-every", 10**9)
+    journal = [line for part in cluster.journals for line in part.read_bytes().splitlines()]
+    early_events = cluster.journal_at_upgrade.read_bytes().splitlines()
+    later_events = list(verdict.events_after(journal, early_events))
+    early_outputs = replay(folder, "early", list(map(as_meant, early_events)))
+    later_outputs = replay(folder, "later", later_events, "--load-state", cluster.state_at_upgrade)
     return {
         "inputs that Kafka refused": traffic.failures.total(),
-        **verdict.against_the_journal(traffic.sent, journal.read_bytes().splitlines()),
-        **verdict.against_the_replay(witness.outputs, replayed, traffic.bad, witness.released),
-        **verdict.against_the_replica(cluster.replica, witness.outputs.values()),
-        "repeats that differ": witness.differing,
+        **verdict.against_the_journal(traffic.sent, journal),
+        **verdict.against_the_replay(outputs, early_outputs, later_outputs, traffic.bad),
+        **verdict.against_the_replica(cluster.replica, outputs.values()),
+        "repeats that differ without a higher revision": len(cluster.outputs.invalid_repeats),
     }
 
 
-def main() -> int:
+def report(cluster: Cluster, faults: int, wrong: dict[str, int]) -> None:
+    traffic = cluster.traffic
+    outputs = cluster.outputs
+    print(
+        f"\n{faults} faults, {traffic.count:,} events and {len(traffic.bad):,} bad records; "
+        f"{len(outputs.latest):,} outputs and {outputs.repeats:,} repeats, "
+        f"{outputs.revised_repeats:,} of them with a higher revision"
+    )
+    types = Counter(key[0] for key in outputs.latest)
+    print(", ".join(f"{count:,} {kind}" for kind, count in types.items()))
+    for what, count in wrong.items():
+        print(f"{count:,} {what}")
+    for earlier, repeat in outputs.invalid_repeats[:3]:
+        print(f"\n{earlier.decode()}\nwas repeated as\n{repeat.decode()}")
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/chaos", description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--faults", type=int, help="default: one of each scenario")
     parser.add_argument("--events", type=int, default=0, help="send at least this many")
     parser.add_argument("--rate", type=int, default=150, help="events a second (default: 150)")
-    parser.add_argument("--nodes", type=int, choices=(1, 3), default=1, help="of Kafka (default: 1)")
+    parser.add_argument(
+        "--nodes", type=int, choices=(1, 3), default=1, help="of Kafka (default: 1)"
+    )
     parser.add_argument("--only", nargs="+", choices=SCENARIOS | ON_THREE_NODES, metavar="SCENARIO")
     args = parser.parse_args()
-    args.only = args.only or [*SCENARIOS, *(ON_THREE_NODES if args.nodes == 3 else ())]
+    if not args.only:
+        args.only = list(SCENARIOS if args.nodes == 1 else SCENARIOS | ON_THREE_NODES)
     if args.nodes == 1 and ON_THREE_NODES.keys() & args.only:
         parser.error("leaders and coordinators can be lost only with --nodes 3")
-    faults, folder = args.faults or len(args.only), Path(tempfile.mkdtemp(prefix="spinestream-chaos-"))
+    return args
+
+
+def main() -> int:
+    args = parse_arguments()
+    faults = args.faults or len(args.only)
+    folder = Path(tempfile.mkdtemp(prefix="spinestream-chaos-"))
     print(f"Logs are in {folder}, which is kept if the run fails")
     with ExitStack() as stack:
         cluster = Cluster(stack, folder, args.seed, args.rate, args.nodes)
-        cluster.witness.start()
+        cluster.outputs.start()
         cluster.traffic.start()
         cluster.settle()
         inflict(cluster, args.only, faults)
         until(lambda: cluster.traffic.count >= args.events, 60 + 10 * args.events / args.rate)
+        finish(cluster)
         wrong = judge(cluster)
-    print(
-        f"\n{faults} faults, {cluster.traffic.count:,} events and {len(cluster.traffic.bad):,} bad records; "
-        f"{len(cluster.witness.outputs):,} outputs and {cluster.witness.repeats:,} repeats"
-    )
-    print(", ".join(f"{count:,} {kind}" for kind, count in Counter(key[0] for key in cluster.witness.outputs).items()))
-    print(*(f"{count:,} {what}" for what, count in wrong.items()), sep="\n")
+    report(cluster, faults, wrong)
     if any(wrong.values()):
         return 1
     shutil.rmtree(folder)

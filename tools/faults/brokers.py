@@ -14,7 +14,7 @@ _RESUME_SECONDS = 30  # once the cluster has a new leader
 
 
 def broker_restart(cluster: Cluster) -> None:
-    """Of every node in turn."""
+    """Restart every node in turn."""
     cluster.busy_worker()
     for node in cluster.nodes.values():
         node.restart()
@@ -27,13 +27,15 @@ def broker_kill(cluster: Cluster) -> None:
 
 def slow_broker(cluster: Cluster) -> None:
     """A node runs for a tenth of the time, and the worker's memory must stay bounded."""
-    worker, node = cluster.busy_worker(), cluster.a_node()
+    worker = cluster.busy_worker()
+    node = cluster.a_node()
     before = worker.metric("process_resident_memory_bytes")
     for _ in range(6):
         for number, seconds in ((signal.SIGSTOP, 0.9), (signal.SIGCONT, 0.1)):
             node.process.send_signal(number)
             time.sleep(seconds)
-    if (growth := (worker.metric("process_resident_memory_bytes") - before) / 2**20) > _GROWTH_MB:
+    growth = (worker.metric("process_resident_memory_bytes") - before) / 2**20
+    if growth > _GROWTH_MB:
         raise AssertionError(f"the worker grew by {growth:.0f} MB")
 
 
@@ -62,7 +64,7 @@ def _kill(cluster: Cluster, node: Broker) -> None:
 
 
 def _freeze(cluster: Cluster, node: Broker) -> None:
-    """Its sockets stay open."""
+    """Stop a node's process. Unlike after a kill, its sockets stay open."""
     cluster.busy_worker()
     node.process.send_signal(signal.SIGSTOP)
     try:
@@ -72,7 +74,10 @@ def _freeze(cluster: Cluster, node: Broker) -> None:
 
 
 def _carry_on_without(cluster: Cluster, lost: Broker) -> None:
-    """The workers are timed through fresh clients, since the traffic's own may wait on the lost node for longer."""
+    """Require the workers to answer soon after the cluster has replaced a lost node.
+
+    They are probed through new clients, since the traffic's own may wait longer on the lost node.
+    """
     others = [node for node in cluster.nodes.values() if node is not lost]
     [number] = (number for number, node in cluster.nodes.items() if node is lost)
 
@@ -81,12 +86,17 @@ def _carry_on_without(cluster: Cluster, lost: Broker) -> None:
             topics = cluster.admin_of(others[0]).list_topics(timeout=2).topics.values()
         except KafkaException:
             return False
-        return all(part.leader not in (number, -1) for topic in topics for part in topic.partitions.values())
+        return all(
+            part.leader not in (number, -1)
+            for topic in topics
+            for part in topic.partitions.values()
+        )
 
     until(replaced)
     start = time.monotonic()
     cluster.probe_through(others[0])
-    print(f"; answers {(seconds := time.monotonic() - start):.0f} s after the new leaders", end="", flush=True)
+    seconds = time.monotonic() - start
+    print(f"; answers {seconds:.0f} s after the new leaders", end="", flush=True)
     if seconds > _RESUME_SECONDS:
         raise AssertionError(f"the workers took over {_RESUME_SECONDS} s to resume")
 
@@ -97,7 +107,8 @@ def _leader(cluster: Cluster) -> Broker:
 
 
 def _coordinator(cluster: Cluster) -> Broker:
-    admin = cluster.admin_of(cluster.a_node())  # a lasting client may still be waiting on a node that was frozen
+    # A new client, since an earlier one may still be waiting on a node that was frozen.
+    admin = cluster.admin_of(cluster.a_node())
     [group] = admin.describe_consumer_groups([cluster.topics.group]).values()
     return cluster.nodes[group.result().coordinator.id]
 

@@ -1,4 +1,7 @@
-"""The faults of workers, and the list of all. Each starts with two workers under load, and must be seen to strike."""
+"""The faults of workers, and the table of all scenarios by name.
+
+Each starts with two workers under load, and checks that its fault really happened.
+"""
 
 import signal
 from collections.abc import Callable
@@ -10,7 +13,7 @@ from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaExcepti
 
 from faults import brokers
 from faults.cluster import PARTITIONS, SESSION_SECONDS, Cluster
-from faults.tripwire import POINTS, TRIP
+from faults.faulty_worker import ORDER_FILE, POINTS
 from local_worker import Worker, until
 from rich_events import rich_events
 from stream_app.engine import Engine, snapshot
@@ -31,18 +34,18 @@ def freeze(cluster: Cluster) -> None:
 
 
 def kill_at(point: str, cluster: Cluster) -> None:
-    cluster.end(_tripped(cluster, f"kill {point}"))
+    cluster.end(_inject(cluster, f"kill {point}"))
 
 
 def freeze_at(point: str, cluster: Cluster) -> None:
     """The evicted worker wakes in the middle of a step, and finishes it."""
-    _thaw_once_replaced(cluster, _tripped(cluster, f"freeze {point}"))
+    _thaw_once_replaced(cluster, _inject(cluster, f"freeze {point}"))
 
 
 def exception_while_applying(cluster: Cluster) -> None:
     cluster.end(cluster.workers[0], gently=True)  # so that the one left has every graph
     cluster.settle(1)
-    worker = _tripped(cluster, "raise applying")
+    worker = _inject(cluster, "raise applying")
     until(lambda: "going back to the last checkpoint" in worker.log.read_text())
 
 
@@ -65,12 +68,19 @@ def restart_with_a_backlog(cluster: Cluster) -> None:
 
 
 def other_learner_flags(cluster: Cluster) -> None:
-    cluster.learners = ["spine", "majority"] if "auto" in cluster.learners else ["auto", "neighbours"]
+    if "auto" in cluster.learners:
+        cluster.learners = ["spine", "majority"]
+    else:
+        cluster.learners = ["auto", "neighbours"]
     restart_with_a_backlog(cluster)
 
 
 def cold_start_from_a_compacted_changelog(cluster: Cluster) -> None:
-    settings = {"bootstrap.servers": cluster.broker.address, "group.id": "unused", "enable.auto.commit": False}
+    settings = {
+        "bootstrap.servers": cluster.broker.address,
+        "group.id": "unused",
+        "enable.auto.commit": False,
+    }
 
     def compacted() -> bool:
         consumer = Consumer(settings)
@@ -87,15 +97,18 @@ def journal_deleted_up_to_the_checkpoints(cluster: Cluster) -> None:
     cluster.busy_worker()
     with cluster.traffic.lock:
         cluster.catch_up()
-        for worker in cluster.workers[:0:-1]:
+        for worker in cluster.workers[1:]:
             cluster.end(worker, gently=True)
         cluster.settle(1)
         cluster.end(cluster.workers[0], gently=True)
     cluster.export_journal()
-    ends = [TopicPartition(cluster.topics.journal, number, OFFSET_END) for number in range(PARTITIONS)]
+    ends = [
+        TopicPartition(cluster.topics.journal, number, OFFSET_END) for number in range(PARTITIONS)
+    ]
 
     def deleted() -> list[int]:
-        admin = cluster.admin_of(cluster.a_node())  # leaders move, and a client does not follow them for this request
+        # Leaders move, and a client does not follow them for this request.
+        admin = cluster.admin_of(cluster.a_node())
         with suppress(KafkaException):
             return [done.result().low_watermark for done in admin.delete_records(ends).values()]
         return []
@@ -129,36 +142,41 @@ def kill_the_replica(cluster: Cluster) -> None:
 
 
 def kill_amid_an_import(cluster: Cluster) -> None:
-    graph, state = f"ordered-imported{cluster.traffic.count}", cluster.folder / "imported.state"
+    graph = f"ordered-imported{cluster.traffic.count}"
+    state = cluster.folder / "imported.state"
     engine = Engine()
     for event in rich_events("features", cluster.draw.randrange(1000), 500, 40):
         engine.apply(event)
     state.write_bytes(snapshot.dump(engine))
-    with ThreadPoolExecutor(1) as aside:
-        importing = aside.submit(cluster.command, "state", "import", state, "--as", graph)
+    with ThreadPoolExecutor(1) as pool:
+        importing = pool.submit(cluster.command, "state", "import", state, "--as", graph)
         kill(cluster)
         importing.result()
     cluster.traffic.follow_import(graph)
 
 
 def upgrade(cluster: Cluster) -> None:
-    """Both workers of the release die at work, past a checkpoint. A run begins with this."""
-    until(lambda: all(w.metric("spinestream_checkpoint_seconds_count") >= PARTITIONS for w in cluster.workers))
+    """Kill the last release's workers at work, and start today's. Every run begins with this."""
+    until(lambda: all(_checkpoints(worker) >= PARTITIONS for worker in cluster.workers))
     restart_with_a_backlog(cluster)
-    cluster.released = False
+    with cluster.traffic.lock:  # or the backlog would grow for as long as these take
+        cluster.command("journal", "--out", cluster.journal_at_upgrade)
+        cluster.command("state", "export", "--out", cluster.state_at_upgrade)
+    cluster.upgraded = True
     cluster.settle()
-    cluster.witness.upgrading = False
     cluster.traffic.enrich()
     cluster.start_replica()
 
 
 def recreated_input_topic(cluster: Cluster) -> None:
     """The other three topics keep flowing."""
-    topics, traffic = cluster.topics, cluster.traffic
+    topics = cluster.topics
+    traffic = cluster.traffic
     topic = cluster.draw.choice((topics.queries, topics.labels, topics.graph_updates))
     cluster.busy_worker()
     with traffic.lock:
-        cluster.catch_up()  # deleting records that no worker has read would lose them, by the operator's own act
+        # Deleting records that no worker has read would lose them, by the operator's own act.
+        cluster.catch_up()
         traffic.avoiding = topic
     cluster.admin.delete_topics([topic])[topic].result()
     until(lambda: topic not in cluster.admin.list_topics(timeout=30).topics)
@@ -167,11 +185,16 @@ def recreated_input_topic(cluster: Cluster) -> None:
     traffic.avoiding = None
 
 
-def _tripped(cluster: Cluster, order: str) -> Worker:
+def _checkpoints(worker: Worker) -> float:
+    return worker.metric("spinestream_checkpoint_seconds_count")
+
+
+def _inject(cluster: Cluster, order: str) -> Worker:
+    """Give a busy worker an order such as "kill before-head", and wait until it has acted on it."""
     worker = cluster.busy_worker()
-    trip = worker.log.parent / TRIP
-    trip.write_text(order)
-    until(lambda: not trip.exists())
+    order_file = worker.log.parent / ORDER_FILE
+    order_file.write_text(order)
+    until(lambda: not order_file.exists())
     return worker
 
 
@@ -179,12 +202,12 @@ def _thaw_once_replaced(cluster: Cluster, frozen: Worker) -> None:
     [other] = (worker for worker in cluster.workers if worker is not frozen)
     until(lambda: len(other.partitions()) == PARTITIONS, 30 * SESSION_SECONDS)
     cluster.catch_up()
-    saved = other.metric("spinestream_checkpoint_seconds_count")
-    until(lambda: other.metric("spinestream_checkpoint_seconds_count") >= saved + PARTITIONS)
+    before = _checkpoints(other)
+    until(lambda: _checkpoints(other) >= before + PARTITIONS)
     frozen.send_signal(signal.SIGCONT)
 
 
-_PLAIN = (
+_WITHOUT_ARGUMENTS = (
     kill,
     terminate,
     freeze,
@@ -202,8 +225,11 @@ _PLAIN = (
     recreated_input_topic,
 )
 SCENARIOS: dict[str, Callable[[Cluster], None]] = {
-    **{scenario.__name__.replace("_", "-"): scenario for scenario in _PLAIN},
+    **{scenario.__name__.replace("_", "-"): scenario for scenario in _WITHOUT_ARGUMENTS},
     **{f"kill-{point}": partial(kill_at, point) for point in POINTS},
-    **{f"freeze-{point}": partial(freeze_at, point) for point in ("before-journal", "before-head", "after-head")},
+    **{
+        f"freeze-{point}": partial(freeze_at, point)
+        for point in ("before-journal", "before-head", "after-head")
+    },
 }
 ON_THREE_NODES = {scenario.__name__.replace("_", "-"): scenario for scenario in brokers.THREE_NODES}

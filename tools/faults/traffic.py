@@ -1,4 +1,4 @@
-"""A steady stream of good and bad records on all four input topics and a user's own, from another Kafka client."""
+"""A steady stream of good and bad records, on all four input topics and a mapped one."""
 
 import itertools
 import json
@@ -12,12 +12,23 @@ from functools import partial
 from confluent_kafka import KafkaError, Message, Producer
 
 from faults.verdict import IMPORTED
+from payment_events import with_payments
 from rich_events import SETTINGS, rich_events
-from stream_app.events import Configure, DeleteGraph, Edge, Features, GraphEvent, GraphUpdate, Label, Query, encode
-from stream_app.kafka.journal import where
-from stream_app.kafka.topics import Topics
+from stream_app.evaluation.random_events import random_events
+from stream_app.events import (
+    Configure,
+    DeleteGraph,
+    Features,
+    GraphEvent,
+    GraphUpdate,
+    Interaction,
+    Label,
+    Query,
+    encode,
+)
+from stream_app.kafka.client.topics import Topics
+from stream_app.kafka.protocol.journal import where
 from stream_app.learners import NAMES
-from stream_app.replay.random_events import random_events
 
 SOURCE = "payments"
 MAPPING = f"""
@@ -25,19 +36,43 @@ MAPPING = f"""
 topic = "{SOURCE}"
 graph = "mapped"
 time = "at"
-where = "amount > `0`"
-edge = {{ source = "payer", target = "payee", weight = "amount" }}
+where = "settled"
 features = {{ vertex = "payer", features = "{{last: amount}}" }}
 query = {{ vertex = "payee", id = "id" }}
 label = {{ vertex = "payee", label = "verdict" }}
+[[source.edge]]
+source = "payer"
+target = "payee"
+relation = "type"
+weight = "amount"
+features = "{{amount: amount}}"
+[[source.edge]]
+source = "payer"
+target = "device"
+target_kind = "'device'"
 """
 
-_RELEASED_LEARNERS = ["auto", "spine", "pounce", "pounce-no-tree", "harmonic", "neighbours", "majority"]
+# Each lasting graph's number of vertices, and its weight in the draw of the next event.
+_GRAPHS = {
+    "ordered-all": (30, 1),
+    "loose-all": (30, 1),
+    "ordered-large": (5000, 8),
+    "ordered-small": (200, 4),
+    "loose": (500, 4),
+}
 _ODD_KEYS = (None, b"", b"\xff\x00", b"key")
-_BAD_VALUES = (None, b"", b"{", b"\xff", b"[" * 5000, b'{"type": "label", "vertex": []}', b'{"type": "defaults"}')
+_BAD_VALUES = (
+    None,
+    b"",
+    b"{",
+    b"\xff",
+    b"[" * 5000,
+    b'{"type": "label", "vertex": []}',
+    b'{"type": "defaults"}',
+)
 
 
-def _lifetimes(name: str, seed: int) -> Iterator[GraphEvent]:
+def _brief_graphs(name: str, seed: int) -> Iterator[GraphEvent]:
     """Graphs that come and go, and so begin under whatever --learner flags a worker then has."""
     for life in itertools.count():
         yield from random_events(seed + life, 2000, 60, f"{name}{life}")
@@ -46,79 +81,111 @@ def _lifetimes(name: str, seed: int) -> Iterator[GraphEvent]:
 
 
 class Traffic(threading.Thread):
-    """Graphs named "ordered…" go to the ordered topic under one key. The others go by type, under any key.
+    """Writes about `rate` events a second, until that is set to 0.
 
-    `sent` lists each graph's events, `bad` the places of bad records, and `failures` the records that Kafka refused.
-    Until `enrich`, all of it is what the release takes.
+    A graph named "ordered…" goes to the `events` topic under one key, so its order is known. The
+    others' events go to the topic of their type, under any key.
     """
 
     def __init__(self, broker: str, topics: Topics, seed: int, rate: int) -> None:
         super().__init__(daemon=True)
-        self.sent: defaultdict[str, list[bytes]] = defaultdict(list)
-        self.bad: set[str] = set()
-        self.failures: Counter[str] = Counter()
-        self.count, self.rate = 0, rate
-        self.avoiding: str | None = None
+        self.sent: defaultdict[str, list[bytes]] = defaultdict(list)  # each graph's events
+        self.bad: set[str] = set()  # the places of the bad records
+        self.failures: Counter[str] = Counter()  # the records that Kafka refused, by reason
+        self.count = 0
+        self.rate = rate
+        self.avoiding: str | None = None  # a topic that is about to be deleted
+        # Every record has this timestamp, so that only its id tells a new topic from the old.
+        self._stamp = round(time.time() * 1000)
         self.lock = threading.RLock()  # hold it to pause the stream
         self._settings = {"bootstrap.servers": broker, "enable.idempotence": True, "log_level": 0}
-        self._producer, self._topics, self._draw = Producer(self._settings), topics, random.Random(seed)
-        self._typed = {Query: topics.queries, Label: topics.labels, GraphUpdate: topics.graph_updates}
-        streams = {
-            name: random_events(1000 * seed + number, 10**9, vertices, name)
-            for number, (name, vertices) in enumerate(
-                (
-                    ("ordered-all", 30),
-                    ("loose-all", 30),
-                    ("ordered-large", 5000),
-                    ("ordered-small", 200),
-                    ("loose", 500),
-                )
-            )
+        self._producer = Producer(self._settings)
+        self._topics = topics
+        self._draw = random.Random(seed)
+        self._typed = {
+            Query: topics.queries,
+            Label: topics.labels,
+            GraphUpdate: topics.graph_updates,
         }
-        self._streams = [*streams.values(), _lifetimes("ordered-brief", seed), _lifetimes("loose-brief", seed)]
-        self._odds, self._seed, self._mapped = [1, 1, 8, 4, 4, 3, 3], seed, False
-        self._configure(_RELEASED_LEARNERS)
+        self._seed = seed
+        self._mapped = False
+        self._weights: dict[Iterator[GraphEvent], int] = {}  # of each stream of events
+        for number, (name, (vertices, weight)) in enumerate(_GRAPHS.items()):
+            self._weights[random_events(1000 * seed + number, 10**9, vertices, name)] = weight
+        for name in ("ordered-brief", "loose-brief"):
+            self._weights[_brief_graphs(name, seed)] = 3
+        for name in ("ordered-all", "loose-all"):
+            self.put(topics.events, [Configure(list(NAMES), graph=name)], name.encode())
 
     def enrich(self) -> None:
-        """Add today's learners, features, time, alerts, rankings, and records in the user's own topic."""
+        """Add graphs with interactions, features, time, alerts and rankings, and mapped records.
+
+        The graphs that the last release began get interactions too.
+        """
         with self.lock:
-            self._configure(list(NAMES))
-            self._streams += [rich_events(kind, self._seed, 10**9, 60, f"ordered-{kind}") for kind in SETTINGS]
-            self._odds += [1] * len(SETTINGS)
+            for kind in SETTINGS:
+                self._weights[rich_events(kind, self._seed, 10**9, 60, f"ordered-{kind}")] = 1
+            self._weights = {
+                with_payments(stream, self._seed + number): weight
+                for number, (stream, weight) in enumerate(self._weights.items())
+            }
             self._mapped = True
 
     def follow_import(self, graph: str) -> None:
         """Use a graph that has just been imported."""
         with self.lock:
             self.sent[graph].append(IMPORTED)
-            self.put(self._topics.events, list(random_events(self._seed, 200, 40, graph))[1:], graph.encode())
+            _, *events = random_events(self._seed, 200, 40, graph)  # the first builds the graph
+            self.put(self._topics.events, events, graph.encode())
 
     def pay(self) -> str:
         """Send a record to the user's own topic, and return the id of its query."""
         with self.lock:
-            draw, at, token = self._draw, 1.7e9 + self.count, f"payment {self.count}"
-            payer, payee, amount = f"v{draw.randrange(300)}", f"v{draw.randrange(300)}", draw.choice((0.5, 2.0, 7.0))
-            record = {"id": token, "at": at, "payer": payer, "payee": payee, "verdict": draw.choice("xy")}
-            for value in (-amount, amount):  # `where` passes over the first
-                self._produce(SOURCE, json.dumps(record | {"amount": value}), payer.encode())
+            draw = self._draw
+            at = 1.7e9 + self.count
+            token = f"payment {self.count}"
+            payer = f"v{draw.randrange(300)}"
+            payee = f"v{draw.randrange(300)}"
+            amount = draw.choice((-2.0, 0.0, 0.5, 2.0, 7.0))
+            relation = "refund" if amount < 0 else "pays"
+            device = draw.choice((None, f"d{draw.randrange(20)}"))
+            record = {
+                "id": token,
+                "at": at,
+                "payer": payer,
+                "payee": payee,
+                "type": relation,
+                "amount": amount,
+                "device": device,
+                "verdict": draw.choice("xy"),
+            }
+            for settled in (False, True):  # `where` passes over the first
+                self._produce(SOURCE, json.dumps(record | {"settled": settled}), payer.encode())
+            first = {"time": at, "graph": "mapped"}
+            later = first | {"same_record": True}
+            self.note(Interaction(payer, payee, relation, {"amount": amount}, amount, **first))
+            if device:
+                self.note(Interaction(payer, device, target_kind="device", **later))
             self.note(
-                GraphUpdate([Edge(payer, payee, amount)], time=at, graph="mapped"),
-                Features(payer, {"last": amount}, at, graph="mapped"),
-                Query(payee, token, time=at, graph="mapped"),
-                Label(payee, record["verdict"], time=at, graph="mapped"),
+                Features(payer, {"last": amount}, **later),
+                Query(payee, token, **later),
+                Label(payee, record["verdict"], **later),
             )
             return token
 
     def run(self) -> None:
         while self.rate:
             with self.lock:
-                due, start = self.count + self.rate // 10, time.monotonic()
+                due = self.count + self.rate // 10
+                start = time.monotonic()
                 while self.count < due:
                     self._put_one()
                 self._producer.poll(0)
             time.sleep(max(0.001, start + 0.1 - time.monotonic()))
 
-    def put(self, topic: str, events: list[GraphEvent], key: bytes | None = None, partition: int = -1) -> None:
+    def put(
+        self, topic: str, events: list[GraphEvent], key: bytes | None = None, partition: int = -1
+    ) -> None:
         """Send one record."""
         with self.lock:
             objects = [json.loads(encode(event)) for event in events]
@@ -142,12 +209,22 @@ class Traffic(threading.Thread):
                 raise TimeoutError("Kafka did not take the traffic")
             self._producer = Producer(self._settings)
 
-    def _configure(self, learners: list[str]) -> None:
-        for name in ("ordered-all", "loose-all"):
-            self.put(self._topics.events, [Configure(learners, graph=name)], name.encode())
-
-    def _produce(self, topic: str, value: str, key: bytes | None, partition: int = -1) -> None:
-        self._producer.produce(topic, value, key, partition, on_delivery=partial(self._delivered, False))
+    def _produce(
+        self,
+        topic: str,
+        value: str | bytes | None,
+        key: bytes | None,
+        partition: int = -1,
+        bad: bool = False,
+    ) -> None:
+        self._producer.produce(
+            topic,
+            value,
+            key,
+            partition,
+            timestamp=self._stamp,
+            on_delivery=partial(self._delivered, bad),
+        )
 
     def _put_one(self) -> None:
         draw = self._draw
@@ -155,16 +232,17 @@ class Traffic(threading.Thread):
             self.pay()
         if draw.random() < 0.002:
             topic = draw.choice([topic for topic in self._topics.inputs if topic != self.avoiding])
-            record = draw.choice(_BAD_VALUES), draw.choice(_ODD_KEYS)
-            self._producer.produce(topic, *record, on_delivery=partial(self._delivered, True))
-        [stream] = draw.choices(self._streams, self._odds)
+            self._produce(topic, draw.choice(_BAD_VALUES), draw.choice(_ODD_KEYS), bad=True)
+        [stream] = draw.choices(list(self._weights), list(self._weights.values()))
         events = [next(stream) for _ in range(draw.choice((1, 1, 1, 3)))]
         if events[0].graph.startswith("ordered"):
             for graph, run in itertools.groupby(events, lambda event: event.graph):
                 self.put(self._topics.events, list(run), graph.encode())
         else:
             topic = self._typed.get(type(events[0]), self._topics.events)
-            self.put(self._topics.events if topic == self.avoiding else topic, events, draw.choice(_ODD_KEYS))
+            if topic == self.avoiding:
+                topic = self._topics.events
+            self.put(topic, events, draw.choice(_ODD_KEYS))
 
     def _delivered(self, bad: bool, error: KafkaError | None, message: Message) -> None:
         if error:

@@ -1,57 +1,118 @@
-"""Compare what was sent with the journal, and a file replay of the journal with what the workers wrote."""
+"""Compare what was sent with the journal, and a file replay of the journal with the outputs.
+
+Each comparison returns counts of what is wrong, by name. In a good run they are all zero.
+"""
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping
 
-from faults.witness import Key, keeps, key_of
+from faults.outputs import Key, key_of
 from local_server import Server
 from local_worker import until
 
-IMPORTED = b"imported"  # stands for the event that brings a graph's state
+IMPORTED = b'{"type": "restore"}'  # stands for the event that brings a graph's state
+# The fields of an output that no learner decides, so that every release must agree on them.
+_FACTS = ("id", "vertex", "seq", "trials", "since", "vertices", "edges")
+_ANSWER_FIELDS = ("label", "top", "score", "source", "by")
 
 
-def against_the_journal(sent: Mapping[str, list[bytes]], journal: Iterable[bytes]) -> dict[str, int]:
-    """Count the events that the journal lacks or has too often, and the ordered graphs that it has out of order."""
-    found: defaultdict[str, list[bytes]] = defaultdict(list)
+def against_the_journal(
+    sent: Mapping[str, list[bytes]], journal: Iterable[bytes]
+) -> dict[str, int]:
+    """Count the events that the journal lacks, has too often or has out of order."""
+    wanted = {graph: [_comparable(line) for line in lines] for graph, lines in sent.items()}
+    found: defaultdict[str, list[str]] = defaultdict(list)
     for line in journal:
-        if (event := json.loads(line))["type"] != "defaults":
-            found[event["graph"]].append(IMPORTED if event["type"] == "restore" else line.rstrip())
-    wanted, there = (Counter(event for events in side.values() for event in events) for side in (sent, found))
+        event = json.loads(line)
+        if event["type"] != "defaults":
+            is_import = event["type"] == "restore"
+            found[event["graph"]].append(_comparable(IMPORTED if is_import else line))
+    times_wanted = Counter(event for events in wanted.values() for event in events)
+    times_found = Counter(event for events in found.values() for event in events)
+    ordered = [graph for graph in wanted if graph.startswith("ordered")]
     return {
-        "inputs lost": (wanted - there).total(),
-        "inputs counted twice": (there - wanted).total(),
-        "ordered graphs out of order": sum(sent[g] != found[g] for g in sent if g.startswith("ordered")),
+        "inputs lost": (times_wanted - times_found).total(),
+        "inputs counted twice": (times_found - times_wanted).total(),
+        "ordered graphs out of order": sum(wanted[graph] != found[graph] for graph in ordered),
     }
 
 
+def events_after(journal: Iterable[bytes], earlier: Iterable[bytes]) -> Iterator[bytes]:
+    """The lines of a journal export, less the events that an earlier export already had."""
+    to_skip = Counter(json.loads(line).get("graph") for line in earlier)
+    for line in journal:
+        event = json.loads(line)
+        if event["type"] != "defaults" and to_skip[event["graph"]] > 0:
+            to_skip[event["graph"]] -= 1
+        else:
+            yield line
+
+
 def against_the_replay(
-    outputs: Mapping[Key, bytes], replayed: Path, bad: set[str], released: Container[Key] = ()
+    outputs: Mapping[Key, bytes],
+    before_upgrade: Iterable[bytes],
+    after_upgrade: Iterable[bytes],
+    bad: set[str],
 ) -> dict[str, int]:
-    """Count the outputs that are missing, wrong or uncalled for. Those that the release wrote may lack fields."""
-    expected = {}
-    for line in replayed.read_bytes().splitlines():
-        output = json.loads(line)
-        if output["type"] != "mistakes" or output["id"]:
-            expected[key_of(output)] = line
-    rejected = {key[1] for key in outputs if key[0] == "rejected"}
-    unasked = {key for key in outputs.keys() - expected.keys() if key[0] not in ("mistakes", "rejected")}
-    other = [key for key, line in expected.items() if outputs.get(key, line) != line]
+    """Count the outputs that are missing, wrong or uncalled for.
+
+    The two replays are of the events journalled before the upgrade, and of the rest. The first
+    events were answered by another release's learners, so only their facts must match. All later
+    outputs must match byte for byte. `bad` has the places of the records that must be rejected.
+    """
+    expected_facts = _requested_outputs(before_upgrade)
+    expected_bytes = _requested_outputs(after_upgrade)
+    expected = expected_facts.keys() | expected_bytes.keys()
+    wrong = 0
+    for key in expected & outputs.keys():
+        if key in expected_bytes:
+            wrong += outputs[key] != expected_bytes[key]
+        else:
+            wrong += _facts(outputs[key]) != _facts(expected_facts[key])
+    rejected_places = {key[1] for key in outputs if key[0] == "rejected"}
+    surplus = [key for key in outputs.keys() - expected if key[0] not in ("mistakes", "rejected")]
     return {
-        "outputs lost": len(expected.keys() - outputs.keys()) + len(bad - rejected),
-        "outputs wrong": sum(key not in released or not keeps(outputs[key], expected[key]) for key in other),
-        "outputs uncalled for": len(unasked) + len(rejected - bad),
+        "outputs lost": len(expected - outputs.keys()) + len(bad - rejected_places),
+        "outputs wrong": wrong,
+        "outputs uncalled for": len(surplus) + len(rejected_places - bad),
     }
 
 
 def against_the_replica(replica: Server, outputs: Iterable[bytes]) -> dict[str, int]:
-    """Count the last answers, whose ids begin with "last", that a replica gives otherwise once it has caught up."""
-    differing = 0
-    for answer in (json.loads(line) for line in outputs if b'"id":"last ' in line):
-        ask = partial(replica.ask, answer["graph"], "vertex", id=answer["vertex"], explain="false")
-        until(lambda ask=ask, answer=answer: ask().get("applied", 0) >= answer["applied"])
-        given = ask()
-        differing += any(given.get(field) != answer.get(field) for field in ("label", "top", "score", "source", "by"))
+    """Count the final answers, whose ids begin with "last", that a replica gives differently."""
+    answers = [json.loads(line) for line in outputs if b'"id":"last ' in line]
+    differing = sum(not _replica_agrees(replica, answer) for answer in answers)
     return {"answers of the replica that differ": differing}
+
+
+def _replica_agrees(replica: Server, answer: dict) -> bool:
+    def ask() -> dict:
+        return replica.ask(answer["graph"], "vertex", id=answer["vertex"], explain="false")
+
+    until(lambda: ask().get("applied", 0) >= answer["applied"])
+    given = ask()
+    return all(given.get(field) == answer.get(field) for field in _ANSWER_FIELDS)
+
+
+def _comparable(line: bytes) -> str:
+    """An event without the fields that the journal's migration adds to 0.2.0's labels."""
+    event = json.loads(line)
+    event.pop("new_class", None)
+    event.pop("keep_trial", None)
+    return json.dumps(event)
+
+
+def _requested_outputs(replayed: Iterable[bytes]) -> dict[Key, bytes]:
+    """A replay's outputs, less the counts that no report asked for, whose timing is free."""
+    outputs = {}
+    for line in replayed:
+        output = json.loads(line)
+        if output["type"] != "mistakes" or output["id"]:
+            outputs[key_of(output)] = line
+    return outputs
+
+
+def _facts(line: bytes) -> list[object]:
+    output = json.loads(line)
+    return [output.get(field) for field in _FACTS]

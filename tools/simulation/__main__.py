@@ -1,6 +1,10 @@
-"""Drive the worker's commit protocol through seeded faults, with no broker. Exits 1 if the guarantee breaks."""
+"""Drive the worker's commit protocol through seeded faults, with no broker.
+
+Exits 1 if the guarantee breaks.
+"""
 
 import argparse
+import math
 import sys
 from collections import Counter
 
@@ -8,10 +12,13 @@ from simulation.rounds import FAULTS, Broken, run_round
 
 parser = argparse.ArgumentParser(prog="tools/simulate", description=__doc__)
 parser.add_argument("--seed", type=int, default=0, help="of the first round")
-parser.add_argument("--faults", type=int, default=10_000, help=f"in rounds of {FAULTS} (default: 10000)")
+parser.add_argument(
+    "--faults", type=int, default=10_000, help=f"in rounds of {FAULTS} (default: 10000)"
+)
 args = parser.parse_args()
 struck = Counter[str]()
-for seed in range(args.seed, args.seed - (-args.faults // FAULTS)):
+rounds = math.ceil(args.faults / FAULTS)
+for seed in range(args.seed, args.seed + rounds):
     try:
         struck += run_round(seed)
     except Broken as broken:

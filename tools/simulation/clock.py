@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 
 class _Jumping(selectors.SelectSelector):
+    """Adds a timeout to the clock instead of waiting for it."""
+
     now = 0.0
 
     def select(self, timeout: float | None = None) -> list:

@@ -1,4 +1,7 @@
-"""A round: a few graphs' events flow while faults strike, and every output must be that of one undisturbed engine."""
+"""One round of the simulation: a few graphs' events flow while faults strike.
+
+Every output must equal that of one undisturbed engine.
+"""
 
 import asyncio
 import itertools
@@ -8,14 +11,15 @@ from collections import Counter
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from payment_events import with_payments
 from rich_events import SETTINGS, rich_events
 from simulation.clock import VirtualLoop
 from simulation.logs import Log
-from simulation.tenures import DEFAULTS, PARTITIONS, Applying, Journalling, Kafka, Tenure
+from simulation.owners import DEFAULTS, PARTITIONS, InputOwner, JournalOwner, Kafka, Owner
 from stream_app.engine import Engine
+from stream_app.evaluation.random_events import random_events
 from stream_app.events import GraphEvent, Report, encode
-from stream_app.kafka import checkpoints, partition
-from stream_app.replay.random_events import random_events
+from stream_app.kafka.protocol import checkpoints, partition
 
 FAULTS = 50  # in a round
 _PATIENCE = 60  # virtual seconds, for the last answers
@@ -27,11 +31,15 @@ class Broken(Exception):
 
 def run_round(seed: int) -> Counter[str]:
     """Count the faults of each kind that struck, or raise `Broken`."""
-    draw, ticks = random.Random(seed), itertools.count()
-    names = SimpleNamespace(token_hex=lambda size: draw.randbytes(size).hex())
+    draw = random.Random(seed)
+    seeded_secrets = SimpleNamespace(token_hex=lambda size: draw.randbytes(size).hex())
+    # A slice of the applier's work ends after seven readings of this clock.
+    ticks = itertools.count(0, partition.SLICE_SECONDS / 7)
     with (
-        patch.multiple(checkpoints, CHUNK_BYTES=3000, _OWN_CHUNKS_FROM=1000, secrets=names),
-        patch.object(partition, "perf_counter", lambda: next(ticks) * partition.SLICE_SECONDS / 7),
+        patch.multiple(
+            checkpoints, CHUNK_BYTES=3000, _OWN_CHUNKS_FROM=1000, secrets=seeded_secrets
+        ),
+        patch.object(partition, "perf_counter", lambda: next(ticks)),
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
     ):
         return runner.run(_Round(seed, draw).play())
@@ -39,25 +47,40 @@ def run_round(seed: int) -> Counter[str]:
 
 class _Round:
     def __init__(self, seed: int, draw: random.Random) -> None:
-        self._draw, self._kafka = draw, Kafka(draw)
+        self._draw = draw
+        self._kafka = Kafka(draw)
         self._streams = {name: random_events(seed + ord(name), 10**9, 20, name) for name in "abc"}
+        self._streams["c"] = with_payments(self._streams["c"], seed)
         self._streams["rich"] = rich_events(draw.choice(list(SETTINGS)), seed, 10**9, graph="rich")
-        self._engine, self._expected = Engine(), {}
+        self._engine = Engine()
+        self._expected = {}
         self._engine.apply(DEFAULTS)
-        self._holders: dict[Log, Tenure] = {}
-        self._tenures: list[Tenure] = []
+        self._holders: dict[Log, Owner] = {}  # the current owner of each partition
+        self._owners: list[Owner] = []  # all that there have been
 
     async def play(self) -> Counter[str]:
-        kafka, struck = self._kafka, Counter[str]()
+        kafka = self._kafka
+        struck = Counter[str]()
         for log in (*kafka.inputs, *kafka.journal):
             self._assign(log)
-        faults = (self.crash, self.crash, self.zombie, self.zombie, self.stop, self.retry, self.compact, self.retain)
+        faults = (
+            self.crash,
+            self.crash,
+            self.zombie,
+            self.zombie,
+            self.stop,
+            self.retry,
+            self.compact,
+            self.retain,
+        )
         while struck.total() < FAULTS:
             for _ in range(self._draw.randint(1, 12)):
                 name = self._draw.choice(list(self._streams))
-                self._send(list(itertools.islice(self._streams[name], self._draw.choice((1, 1, 2, 20)))))
+                count = self._draw.choice((1, 1, 2, 20))
+                self._send(list(itertools.islice(self._streams[name], count)))
                 await self._wait(self._draw.expovariate(60))
-            if (fault := self._draw.choice(faults))():
+            fault = self._draw.choice(faults)
+            if fault():
                 struck[fault.__name__] += 1
         for name in self._streams:
             self._send([Report("end", graph=name)])
@@ -65,27 +88,29 @@ class _Round:
         return struck
 
     def crash(self) -> bool:
-        tenure = self._holder()
-        tenure.crash()
-        self._assign(tenure.log)
+        owner = self._holder()
+        owner.crash()
+        self._assign(owner.log)
         return True
 
     def zombie(self) -> bool:
         """A worker freezes and is replaced. It wakes, and works on until it hears of that."""
-        tenure, later = self._holder(), asyncio.get_running_loop().call_later
-        tenure.awake.clear()
-        tenure.owner = False
-        self._assign(tenure.log)
-        later(asleep := self._draw.uniform(0, 2), tenure.awake.set)
-        later(asleep + self._draw.uniform(0, 1), tenure.crash)
+        owner = self._holder()
+        later = asyncio.get_running_loop().call_later
+        owner.awake.clear()
+        owner.assigned = False
+        self._assign(owner.log)
+        asleep = self._draw.uniform(0, 2)
+        later(asleep, owner.awake.set)
+        later(asleep + self._draw.uniform(0, 1), owner.crash)
         return True
 
     def stop(self) -> bool:
-        """Its last checkpoint races with the start of its successor."""
-        tenure = self._holder()
-        tenure.owner = False
-        tenure.spawn(tenure.leave())
-        self._assign(tenure.log)
+        """A worker gets SIGTERM. Its last checkpoint races with the start of its successor."""
+        owner = self._holder()
+        owner.assigned = False
+        owner.spawn(owner.leave())
+        self._assign(owner.log)
         return True
 
     def retry(self) -> bool:
@@ -99,40 +124,49 @@ class _Round:
     def retain(self) -> bool:
         """Retention is as short as is safe: it spares only what a running worker began from."""
         log = self._draw.choice(list(self._holders))
-        return log.trim(min(tenure.began for tenure in self._tenures if tenure.log is log and not tenure.over))
+        running = [owner for owner in self._owners if owner.log is log and not owner.over]
+        return log.trim(min(owner.began for owner in running))
 
-    def _holder(self) -> Tenure:
+    def _holder(self) -> Owner:
         return self._draw.choice(list(self._holders.values()))
 
     def _assign(self, log: Log) -> None:
+        owner_class = InputOwner if log in self._kafka.inputs else JournalOwner
         try:
-            self._holders[log] = (Journalling if log in self._kafka.inputs else Applying)(self._kafka, log)
+            self._holders[log] = owner_class(self._kafka, log)
         except Exception as error:
             raise Broken(f"a worker could not start: {error}") from error
-        self._tenures.append(self._holders[log])
+        self._owners.append(self._holders[log])
 
     def _send(self, events: list[GraphEvent]) -> None:
-        self._kafka.inputs[list(self._streams).index(events[0].graph) % PARTITIONS].append([(None, encode(events))])
+        """Write one graph's events as one input record, and note what they should give."""
+        number = list(self._streams).index(events[0].graph) % PARTITIONS
+        self._kafka.inputs[number].append([(None, encode(events))])
         for event in events:
             self._expected |= {_key(line): line for line in map(encode, self._engine.apply(event))}
 
     async def _wait(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
-        if error := self._kafka.failure:
+        error = self._kafka.failure
+        if error:
             raise Broken(f"a worker failed: {error}") from error
 
     async def _judge(self) -> None:
-        outputs, ends = self._kafka.outputs, {key for key in self._expected if key[-1] == "end"}
+        outputs = self._kafka.outputs
+        ends = {key for key in self._expected if key[-1] == "end"}
         for _ in range(_PATIENCE):
             await self._wait(1)
             written = [(_key(record.value), record.value) for record in outputs.records]
             if ends <= {key for key, _ in written}:
                 break
         for key, line in written:
-            unasked_counts = key[0] == "mistakes" and key[-1] is None
-            if self._expected.setdefault(key, line if unasked_counts else None) != line:
+            if key[0] == "mistakes" and key[-1] is None:
+                # Counts that no report asked for may come at any time, but repeats must agree.
+                self._expected.setdefault(key, line)
+            if self._expected.get(key) != line:
                 raise Broken(f"wrong or uncalled for: {line.decode()}")
-        if lost := self._expected.keys() - {key for key, _ in written}:
+        lost = self._expected.keys() - {key for key, _ in written}
+        if lost:
             raise Broken(f"{len(lost)} outputs were lost")
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from math import inf
 
 from aiokafka import TopicPartition
 
@@ -15,34 +16,39 @@ _WARN_EVERY_SECONDS = 60
 log = logging.getLogger(__name__)
 
 
-class Fetching:
+class FetchWatchdog:
     """Notices a partition that has records to give, and room to take them, and yet gives none."""
 
     def __init__(self) -> None:
-        self._stuck: dict[TopicPartition, tuple[int | None, float]] = {}  # at which position, and since when
+        # Each lagging partition's position, and since when it has been there.
+        self._stuck: dict[TopicPartition, tuple[int | None, float]] = {}
 
     def note(self, behind: Mapping[TopicPartition, int | None], now: float) -> None:
         """`behind` has the positions of those partitions from which more should be coming."""
-        before = self._stuck
-        self._stuck = {
-            partition: known if (known := before.get(partition)) and known[0] == position else (position, now)
-            for partition, position in behind.items()
-        }
+        stuck = {}
+        for partition, position in behind.items():
+            earlier_position, since = self._stuck.get(partition, (position, now))
+            stuck[partition] = (position, since if position == earlier_position else now)
+        self._stuck = stuck
 
     def trouble(self, now: float) -> str | None:
         for (topic, partition), (_, since) in self._stuck.items():
             if now - since > STALL_SECONDS:
-                return f"Kafka has given nothing of {topic} partition {partition} for over {STALL_SECONDS} s"
+                return (
+                    f"Kafka has given nothing of {topic} partition {partition} for over "
+                    f"{STALL_SECONDS} s"
+                )
         return None
 
 
-class Backlog:
-    """Warns when the events of one journal partition wait long, and names the graphs that take its time."""
+class BacklogWarning:
+    """Warns when a journal partition's events wait long, and names its slowest graphs."""
 
     def __init__(self, number: int) -> None:
         self._number = number
-        self._before: dict[str, float] | None = None  # each graph's seconds, when the wait began or was last told of
-        self._warned_at: float | None = None
+        # Each graph's total seconds when the backlog began, or at the last warning.
+        self._before: dict[str, float] | None = None
+        self._warned_at = -inf
 
     def note(self, wait: float, seconds: Mapping[str, float], now: float) -> None:
         """`wait` is the age of the oldest event. `seconds` is what each graph has taken in all."""
@@ -50,14 +56,25 @@ class Backlog:
             self._before = None
         elif self._before is None:
             self._before = dict(seconds)
-        elif wait > _LATE_SECONDS and (self._warned_at is None or now - self._warned_at > _WARN_EVERY_SECONDS):
-            spent = {graph: total - self._before.get(graph, 0) for graph, total in dict(seconds).items()}
-            heaviest = sorted((graph for graph in spent if spent[graph] > 0), key=spent.__getitem__, reverse=True)[:3]
+        elif wait > _LATE_SECONDS and now - self._warned_at > _WARN_EVERY_SECONDS:
+            totals = dict(seconds)  # a copy, since the applier's thread adds to them
+            advice = _advice(self._before, totals)
             log.warning(
-                "events of journal partition %d have waited %.0f s%s",
-                self._number,
-                wait,
-                f". Its time went to {', '.join(f'{brief(graph)} ({spent[graph]:.1f} s)' for graph in heaviest)}; "
-                "`spinestream state export --graph NAME` moves a slow graph away from the rest" * bool(heaviest),
+                "events of journal partition %d have waited %.0f s%s", self._number, wait, advice
             )
-            self._before, self._warned_at = dict(seconds), now
+            self._before = totals
+            self._warned_at = now
+
+
+def _advice(before: Mapping[str, float], after: Mapping[str, float]) -> str:
+    """A sentence on the three graphs that took the most time between two readings, if any did."""
+    spent = {graph: total - before.get(graph, 0) for graph, total in after.items()}
+    busy = [graph for graph in spent if spent[graph] > 0]
+    if not busy:
+        return ""
+    busy.sort(key=lambda graph: spent[graph], reverse=True)
+    listed = ", ".join(f"{brief(graph)} ({spent[graph]:.1f} s)" for graph in busy[:3])
+    return (
+        f". Its time went to {listed}; "
+        "`spinestream state export --graph NAME` moves a slow graph away from the rest"
+    )

@@ -1,4 +1,4 @@
-"""A worker's life, from checking the topics to leaving the group."""
+"""Start a worker, keep its periodic tasks going, and stop it."""
 
 import asyncio
 import logging
@@ -8,13 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from stream_app.engine import Engine, warm_up
+from stream_app.engine import Engine, warm_up, warm_up_auto
 from stream_app.events import Defaults
-from stream_app.kafka.connection import BrokerError, Connection
-from stream_app.kafka.fitness import judge
-from stream_app.kafka.sample import check_sources
-from stream_app.kafka.topics import Topics, survey
-from stream_app.kafka.worker.agents import Agents, Options
+from stream_app.kafka.client.admin import survey
+from stream_app.kafka.client.connection import BrokerError, Connection
+from stream_app.kafka.client.source_sample import check_sources
+from stream_app.kafka.client.topic_checks import check_topics
+from stream_app.kafka.client.topics import Topics
+from stream_app.kafka.worker.agents import Agents, WorkerOptions
+from stream_app.kafka.worker.kept_settings import notices
 from stream_app.kafka.worker.status import Status
 
 STOP_SECONDS = 20
@@ -25,25 +27,35 @@ _COMMIT_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-async def prepare(connection: Connection, options: Options, partitions: int) -> dict[str, int]:
-    """Check the learners and the topics, creating those that are missing. Return each topic's partition count."""
+async def prepare(
+    connection: Connection, options: WorkerOptions, partitions: int
+) -> dict[str, int]:
+    """Check the learners and the topics, creating those that are missing.
+
+    Return each topic's partition count.
+    """
     Engine().learners_named(options.defaults.learners)
     topics = Topics(connection.prefix)
     found = await survey(connection, topics.settings, create=True, partitions=partitions)
-    if (fitness := judge(topics, found)).faults:
-        raise BrokerError("\n".join(fitness.faults))
+    findings = check_topics(topics, found)
+    if findings.errors:
+        raise BrokerError("\n".join(findings.errors))
     await check_sources(connection, options.mapping)
-    if options.defaults.revision == 1:
-        log.warning("at --revision 1 no checkpoint is written; restart without it well within the journal's retention")
-    for warning in (*fitness.doubts, *fitness.remarks):
+    for warning in (*findings.warnings, *findings.notes):
         log.warning("%s", warning)
     return {name: topic.partitions for name, topic in found.items()}
 
 
-async def work(connection: Connection, options: Options, partitions: dict[str, int], host: str, port: int) -> None:
-    """Run until SIGTERM or SIGINT, or raise what went wrong. Threads and tasks stay behind, so the process must end."""
+async def work(
+    connection: Connection, options: WorkerOptions, partitions: dict[str, int], host: str, port: int
+) -> None:
+    """Run until SIGTERM or SIGINT, or raise what went wrong.
+
+    Threads and tasks stay behind, so the process must end.
+    """
     loop = asyncio.get_running_loop()
-    loop.set_default_executor(ThreadPoolExecutor(2 * partitions[Topics(connection.prefix).journal] + 4))
+    journal_partitions = partitions[Topics(connection.prefix).journal]
+    loop.set_default_executor(ThreadPoolExecutor(2 * journal_partitions + 4))
     ended: asyncio.Future[BaseException | None] = loop.create_future()
 
     def end(error: BaseException | None = None) -> None:
@@ -61,12 +73,16 @@ async def work(connection: Connection, options: Options, partitions: dict[str, i
     agents = Agents(connection, options, partitions, end)
     status = Status(connection, agents)
     await status.serve(host, port)
-    parts = [
-        asyncio.create_task(guarded(part)) for part in (_start(agents), _tick(agents), _commit(agents), status.probe())
+    starting = asyncio.create_task(guarded(_start(agents, options)))
+    periodic = [
+        asyncio.create_task(guarded(_tick(agents))),
+        asyncio.create_task(guarded(_commit(agents))),
+        asyncio.create_task(guarded(status.probe())),
+        asyncio.create_task(guarded(_compare_settings(agents, options.defaults, connection))),
     ]
     failure = await ended
-    for part in parts[1:]:
-        part.cancel()
+    for task in periodic:
+        task.cancel()
     try:
         with connection.explained():
             if failure:
@@ -75,22 +91,65 @@ async def work(connection: Connection, options: Options, partitions: dict[str, i
         try:
             await asyncio.wait_for(agents.stop(), STOP_SECONDS)
         except TimeoutError:
-            log.warning("no checkpoint in %d s; the next worker will replay the journal from the last", STOP_SECONDS)
+            log.warning(
+                "no checkpoint in %d s; the next worker will replay the journal from the last",
+                STOP_SECONDS,
+            )
     finally:
-        with suppress(Exception):  # leaving only saves the others from waiting for the session to time out
+        # Leaving only saves the others from waiting for the session to time out.
+        with suppress(Exception):
             await asyncio.wait_for(agents.app.member.kafka.stop(), _LEAVE_SECONDS)
+        starting.cancel()
 
 
-async def _start(agents: Agents) -> None:
+async def _start(agents: Agents, options: WorkerOptions) -> None:
+    """Start once the loops are loaded that the flags and the mapping call for.
+
+    An event topic may bring interactions too. Their loops are loaded while the worker serves.
+    """
+    sources = options.mapping.sources if options.mapping else ()
+    actions = {rule.action for source in sources for rule in source.rules}
+
+    async def load_auto(interactions: bool) -> None:
+        if "auto" in options.defaults.learners:
+            await asyncio.to_thread(
+                warm_up_auto,
+                options.defaults.settings.mode,
+                asking=True,
+                features="features" in actions,
+                interactions=interactions,
+            )
+
     log.info("loading the learners; the first start has to compile them")
     await asyncio.to_thread(warm_up, Defaults().learners)
+    if actions & {"edge", "features"}:
+        await load_auto(interactions="edge" in actions)
     await agents.start()
+    if "edge" not in actions:
+        await load_auto(interactions=True)
 
 
 async def _tick(agents: Agents) -> None:
     while True:
         await asyncio.sleep(_TICK_SECONDS)
         agents.tick()
+
+
+async def _compare_settings(agents: Agents, flags: Defaults, connection: Connection) -> None:
+    """Warn of the graphs that the flags do not describe, once for each partition."""
+    compared: set[int] = set()
+    while True:
+        await asyncio.sleep(_TICK_SECONDS)
+        numbers = agents.appliers.keys() - compared
+        appliers = [agents.appliers[number] for number in numbers]
+        states = [
+            applier.state for applier in appliers if applier.state and applier.backlog_applied
+        ]
+        if states and len(states) == len(appliers):
+            compared |= numbers
+            graphs = [graph for state in states for graph in list(state.engine.graphs.values())]
+            for notice in notices(graphs, flags, connection):
+                log.warning("%s", notice)
 
 
 async def _commit(agents: Agents) -> None:

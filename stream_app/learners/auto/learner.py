@@ -1,223 +1,367 @@
-"""The default learner: a learned blend of evidence from edges, labels and features, guarded by the spine."""
+"""The default learner: the models that a graph's labelling asks for, behind one guard."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from stream_app.events import Settings
 from stream_app.graph.arrays import Floats, Ints
-from stream_app.graph.ground import Ground
 from stream_app.graph.labelled import LabelledGraph
-from stream_app.learners.auto import guard, learning, lessons, opinion, reasons, softmax
-from stream_app.learners.auto.changing import ChangingAuto
-from stream_app.learners.auto.evidence.affinity import Affinity
-from stream_app.learners.auto.evidence.commonness import Bands
-from stream_app.learners.auto.features.evidence import Described, FeatureEvidence
-from stream_app.learners.auto.opinion import ALONE, COMMONNESS, FEATURES, LINKED, Mind
-from stream_app.learners.auto.positives import PositivesAuto
-from stream_app.learners.auto.released import ReleasedAuto
-from stream_app.learners.base import Account, Guess, Guesses, Learner, Run
-from stream_app.stored import require
+from stream_app.learners.auto import evidence, guard, reasons, serving
+from stream_app.learners.auto.classifier import Classifier, as_number, guess_all
+from stream_app.learners.auto.evidence.block import Block
+from stream_app.learners.auto.evidence.block_set import BlockSet
+from stream_app.learners.auto.evidence.site import NOBODY
+from stream_app.learners.auto.ranker import Ranker
+from stream_app.learners.auto.sample_check import SampleCheck
+from stream_app.learners.auto.serving import NO_BLEND, Blend
+from stream_app.learners.auto.table import ClassTable, probability_of
+from stream_app.learners.auto.training.gradual_fit import GradualFit
+from stream_app.learners.auto.training.observations import Observations
+from stream_app.learners.auto.training.replay import Replay
+from stream_app.learners.auto.trees import Trees
+from stream_app.learners.base import TOP, Account, Guess, Guesses, Learner, Run
 
-_FIRMNESS = 6.0  # the curvature of the first weights
-_CATCHING_UP = 1000  # examples studied at most, of the labels that a graph holds before the learner is made
-_NO_TABLE = np.zeros((0, 0))
+_MANY_LABELS = 30
 
 
 class Auto(Learner):
-    """Weigh the evidence for each class by online softmax regression, and serve the likeliest class."""
+    """Weigh evidence from edges, labels and features, and serve the likeliest class.
 
-    has_confidence = reads_features = True
-    revision = 2
+    The labelling's rules choose the parts:
+
+    - If it predicts labels, a *classifier* gives each class a probability. Where labels last it
+      learns by replay, and the spine guards it. Where they change it reads their history.
+    - If its labels are cases, a *ranker* scores each vertex by its likeness to them.
+    - If it has both, a *check* of the labels decides which answers, or blends the two.
+
+    >>> from spinestream import Predictor
+    >>> model = Predictor(zip("abcde", "bcdef"))
+    >>> model.learn_many({"a": "red", "f": "blue"})
+    >>> [model.predict_one(vertex) for vertex in "be"]
+    ['red', 'blue']
+    """
+
+    has_confidence = True
+    reads_features = True
+    follows_change = True
+    reads_history = True
 
     def __init__(self, graph: LabelledGraph) -> None:
         super().__init__(graph)
-        self._weights: Floats = opinion.FIRST_WEIGHTS[None].copy()
-        self._curvature: Floats = np.eye(FEATURES)[None] * _FIRMNESS
-        self._bands, self._affinity = Bands(graph), Affinity()
-        self._lessons = lessons.Lessons(np.flatnonzero(graph.labels >= 0))
-        self._guard: Ints = np.zeros(3, np.int64)
-        self._features: FeatureEvidence | None = None
-        self._room: tuple[int, int] | None = None  # the vertex numbers and the classes for which `_mind` has room
-        self._latest = -1, -1, _NO_TABLE, -1  # a vertex, the graph's version, the table, and the nearest label
-        if graph.features is not None:
-            self._take_up_features()
+        self._make_classifier()
+        self._make_ranker()
 
-    @classmethod
-    def form(cls, settings: Settings, revision: int) -> type[Learner]:
-        if settings.labelling != "fixed":
-            return ChangingAuto if settings.labelling == "changing" else PositivesAuto
-        return ReleasedAuto if revision == 1 else cls
+    # What it can do
 
-    def succeed(self, earlier: Learner | None) -> None:
-        """Go on from the released weights, beside which new evidence starts at nothing; or study the labels there."""
-        if isinstance(earlier, ReleasedAuto) and (old := earlier.state())["trials"]:
-            columns = [opinion.NAMES.index(name) for name in opinion.RELEASED]
-            self._weights[LINKED, :FEATURES] = 0
-            self._weights[LINKED, columns] = old["weights"]
-            self._curvature[LINKED][np.ix_(columns, columns)] = old["curvature"]
-            self._bands.restore(old["bands"])
-            self._guard[:] = guard.succeeding(old["trials"], old["blend_mistakes"], old["spine_mistakes"])
-            self._room = None
-        elif labelled := self.graph.labelled_count:
-            for _ in range(min(_CATCHING_UP, labelled) if self._features else 0):
-                self._practise()
-            self._replay(min(_CATCHING_UP, labelled))
+    @property
+    def score_is_probability(self) -> bool:
+        return self._is_fair if self.ranker else super().score_is_probability
+
+    @property
+    def scores_every_vertex(self) -> bool:
+        return self.ranker is not None and not self._is_fair
+
+    @property
+    def judges_by_activity(self) -> bool:
+        classifier = self.classifier
+        return self.graph.activity is not None and classifier is not None and classifier.has_forest
+
+    @property
+    def can_run(self) -> bool:
+        return isinstance(self._training, Replay) and not self._fits()
+
+    def warnings(self) -> list[str]:
+        graph = self.graph
+        is_withholding = self._check is not None and not self._is_fair
+        if not is_withholding or graph.knows_one_class or graph.labelled_count < _MANY_LABELS:
+            return []
+        return [
+            "the labels do not look like a fair sample of the vertices, "
+            "so scores only rank and labels are withheld; "
+            "if the labels are a fair sample of what you ask about, set labelling to fixed"
+        ]
+
+    # Answering
 
     def predict(self, vertex: int) -> Guess:
-        source, top = opinion.guess(self._guard, *self._opinion(vertex))
+        if self.classifier is None or self._withholds_all:
+            return Guess(-1)
+        table, served = self._served(self.classifier, vertex)
+        source, top = serving.guess(table, served, self._guard)
+        if not top or top[0][0] == self._withheld_class:
+            return Guess(-1)
         return Guess(top[0][0], source if source >= 0 else None, top)
 
     def score(self, vertex: int, label: int) -> float:
-        return self._chance(*self._opinion(vertex), label)
+        ranker = self._ranker_of(label)
+        if ranker is not None:
+            return ranker.scores(np.array([vertex])).item()
+        return self._probability(vertex, label, NOBODY)
 
-    def predict_many(self, vertices: Ints) -> tuple[Ints, Floats]:
-        guesses = self._survey(vertices, -1)
-        return guesses.classes[:, 0], guesses.chances[:, 0]
+    def probabilities(self, vertex: int) -> dict[int, float]:
+        if self.classifier is None:
+            return {}
+        table, served = self._served(self.classifier, vertex)
+        rows = zip(table.classes.tolist(), served.tolist(), strict=True)
+        return {label: probability for label, probability in rows if label >= 0}
+
+    def guess_many(self, vertices: Ints, scored_class: int) -> Guesses:
+        if self._withholds_all:
+            guesses = Guesses.empty(len(vertices), TOP, scored_class)
+        else:
+            guesses = self._classify(vertices, TOP, scored_class)
+            guesses.classes[guesses.classes[:, 0] == self._withheld_class] = -1
+        ranker = self._ranker_of(scored_class)
+        if ranker is not None:
+            guesses.scores[:] = ranker.scores(vertices)
+        return guesses
 
     def score_many(self, vertices: Ints, label: int) -> Floats:
-        return self._survey(vertices, label).scores
+        ranker = self._ranker_of(label)
+        if ranker is not None:
+            return ranker.scores(vertices)
+        return self._classify(vertices, 0, label).scores
+
+    def scores_if_unlabelled(self, vertices: Ints) -> Floats:
+        """Where labels are cases: the scores of some cleared vertices, each without its label."""
+        positive = self.graph.positive_class
+        if positive < 0:
+            return np.zeros(len(vertices))
+        ranker = self._ranker_of(positive)
+        if ranker is not None:
+            return ranker.scores(vertices)
+        return self._classify(vertices, 0, positive, hide_own=True).scores
 
     def explain(self, vertex: int, label: int) -> Account:
-        """The prior is the class's share of the labels. A source's weight is what the score would lose without it."""
-        graph, (table, on_spine) = self.graph, self._opinion(vertex)
-        if not graph.class_sizes.item(label):
+        ranker = self._ranker_of(label)
+        if ranker is not None:
+            return reasons.of_ranker(ranker, vertex)
+        if self.classifier is None:
             return Account({"prior": 0.0}, [])
-        weights, score = self._weights[LINKED if on_spine >= 0 else ALONE], self.score(vertex, label)
-        groups = {
-            "prior": [COMMONNESS],
-            "graph" if on_spine >= 0 else "features": list(range(COMMONNESS + 1, FEATURES)),
-        }
-        if self._features is not None:
-            groups.setdefault("features", []).extend(range(FEATURES, len(weights)))
-        parts = reasons.shares(weights, table, label, groups, graph.class_sizes.item(label) / graph.labelled_count)
-        parts["graph" if on_spine >= 0 else "features"] += score - sum(parts.values())  # the guard's doing, if any
-        suspects = reasons.suspects(graph, vertex, label, on_spine) if on_spine >= 0 else []
-        losses = [(other, score - self._score_without(vertex, label, other)) for other in suspects]
-        return Account(parts, reasons.weightiest(losses))
+        blended = None
+        if self.ranker is not None and self._check is not None and self._is_fair:
+            blended = reasons.Blended(self.ranker, self._check)
+        if blended is not None and self.graph.labels[vertex] >= 0:
+            # Only one label can be hidden, and that is its own. So the ranker names the sources.
+            score = self.scores_if_unlabelled(np.array([vertex])).item()
+            account = reasons.of_classifier(
+                self.classifier, vertex, label, lambda _: score, blended
+            )
+            return account._replace(sources=reasons.of_ranker(blended.ranker, vertex).sources)
+        score_without = partial(self._probability, vertex, label)
+        return reasons.of_classifier(self.classifier, vertex, label, score_without, blended)
 
     def hints(self, label: int) -> list[Floats]:
-        graph = self.graph
-        return [] if self._features is None else [self._features.network.hints(graph, label, len(graph.classes))]
+        return [hint for block in self._blocks() for hint in block.hints(label)]
+
+    # Learning
+
+    def catch_up(self) -> None:
+        if self._training is not None:
+            self._training.catch_up()
+        for fit in self._fits():
+            fit.fit_now()
 
     def learn(self, vertex: int, label: int, trial: bool) -> None:
-        table, nearest = self._opinion(vertex) if trial else (_NO_TABLE, -1)
-        ground, mind, features = self._arrays(1)
-        self._replay(learning.judge(ground, mind, table, nearest, label, trial))
-        learning.enrol(ground, mind, features, vertex, label)
+        if self.classifier is not None and self._training is not None:
+            if self.classifier.trees is not None:
+                self.classifier.update_columns()  # the class may be new
+            if trial and self.graph.settings.rules.has_bounds:
+                guard.count_trial(self._guard, *self._served(self.classifier, vertex), label)
+            self._training.learn(vertex, label, trial)
+        self._label_changing(vertex, label)
 
     def run(self, run: Run) -> Guesses:
-        """Guess before each query and trial of a run, learn its labels, and give them to the graph."""
-        guesses = Guesses.empty(len(run.vertices))
-        learning.run(*self._arrays(len(run.vertices)), run, guesses)
+        assert isinstance(self._training, Replay)
+        guesses = Guesses.empty(len(run.vertices), TOP, self.graph.positive_class)
+        self._training.run(run, self._guard, guesses)
         return guesses
 
     def forget(self, vertex: int) -> None:
-        self._bands.remove(vertex)
-        self._lessons.sweep(self.graph.labels, self.graph.labelled_count)
-        if self._features is not None:
-            self._features.forget(vertex)
+        for block in self._blocks():
+            block.forget(vertex)
+        if self._training is not None:
+            self._training.forget(vertex)
+        self._label_changing(vertex, self.graph.labels.item(vertex))
+
+    def labels_changed(self) -> None:
+        self._advance_fits()
+
+    def graph_changed(self, rebuilt: bool) -> None:
+        if self.classifier is not None and Trees.applies_to(self.graph):
+            self.classifier.update_columns()
+        for fit in self._fits():
+            fit.graph_changed(rebuilt)
+        self._advance_fits()
 
     def features_changed(self, vertex: int) -> None:
-        graph = self.graph
-        if self._features is None:
-            self._take_up_features()
-        else:
-            self._features.features_changed(vertex)
-        if (label := graph.labels.item(vertex)) >= 0:
-            self._practise()
-            self._replay(lessons.replays(self._lessons.counts, graph.class_sizes.item(label), graph.labelled_count))
+        if self.classifier is not None and self._training is not None:
+            self.classifier.features_changed(vertex)
+            self._training.features_changed(vertex)
+        if self.ranker is not None:
+            self.ranker.features_changed(vertex)
+        if self._check is not None:
+            self._check.staleness.one_changed(self.graph.vertices)
+        self._advance_fits()
+
+    def settings_changed(self, before: Settings) -> None:
+        """Keep each model for as long as the labels mean the same to it."""
+        now = self.graph.settings
+        kept = self._fits()
+        same_classifier = (
+            now.rules.labels_change == before.rules.labels_change
+            and now.rules.predicts_labels == before.rules.predicts_labels
+        )
+        if not same_classifier:
+            self._make_classifier()
+            if self._training is not None:
+                self._training.catch_up()
+        if now.rules != before.rules or now.positive != before.positive:
+            self._make_ranker()
+        for blocks in self._block_sets():
+            blocks.arrays_moved()
+        for fit in self._fits():
+            if fit not in kept:
+                fit.fit_now()
 
     def vertex_leaving(self, vertex: int) -> None:
-        if self._features is not None:
-            self._features.network.vertex_leaving(self.graph, vertex)
+        for block in self._blocks():
+            block.vertex_leaving(vertex)
+        for fit in self._fits():
+            fit.vertex_leaving(vertex)
 
     def class_leaving(self, label: int) -> None:
-        self._affinity.class_leaving(label)
-        if self._features is not None:
-            self._features.network.class_leaving(label)
+        for block in self._blocks():
+            block.class_leaving(label)
+        if self.classifier is not None and self.classifier.trees is not None:
+            self.classifier.trees.class_leaving()
 
-    @staticmethod
-    def memory(vertices: int, edges: int, classes: int) -> int:
-        return 9 * vertices + Bands.memory(classes) + Affinity.memory(classes)
-
-    def feature_memory(self) -> int:
-        return 0 if self._features is None else self._features.memory()
+    # Storing
 
     def state(self) -> dict[str, Any]:
-        blends = zip(("linked", "alone"), self._weights, self._curvature, strict=False)
-        return {
-            **{name: {"weights": weights, "curvature": curvature} for name, weights, curvature in blends},
-            "features": self._features and self._features.state(),
-            "bands": self._bands.state(),
-            "affinity": self._affinity.state(len(self.graph.classes)),
-            "guard": guard.state(self._guard),
-            "lessons": self._lessons.state(),
-        }
+        fits = {name: part.state() for name, part in self._parts().items()}
+        return {"guard": guard.state(self._guard), **fits}
 
     def restore(self, state: dict[str, Any]) -> None:
-        if state["features"] is None:
-            self._features, blends = None, [softmax.restored(state["linked"], FEATURES)]
+        self._guard = guard.restored(state["guard"])
+        for name, part in self._parts().items():
+            part.restore(state[name])
+
+    def refit(self, state: dict[str, Any]) -> None:
+        """The guard's counts are facts, on which the bound rests. The rest is fitted again."""
+        self._guard = guard.restored(state["guard"])
+        self.catch_up()
+
+    # The parts
+
+    def _make_classifier(self) -> None:
+        rules = self.graph.settings.rules
+        self.classifier: Classifier | None = None
+        self._training: Replay | Observations | None = None
+        self._guard = guard.new_counts()
+        if rules.labels_change:
+            blocks = evidence.FOR_CHANGING_LABELS
+            self.classifier = Classifier(self.graph, blocks, Observations.DRIFT)
+            self._training = Observations(self.classifier)
+        elif rules.predicts_labels:
+            self.classifier = Classifier(self.graph, evidence.FOR_LASTING_LABELS, Replay.DRIFT)
+            self._training = Replay(self.classifier)
+
+    def _make_ranker(self) -> None:
+        self.ranker: Ranker | None = None
+        self._check: SampleCheck | None = None
+        if self.graph.settings.rules.labels_are_cases:
+            self.ranker = Ranker(self.graph)
+            if self.classifier is not None:
+                self._check = SampleCheck(self.classifier, self.ranker)
+        self.slow = self.ranker is not None
+
+    def _parts(self) -> dict[str, Any]:
+        parts = {
+            "classifier": self.classifier,
+            "training": self._training,
+            "ranker": self.ranker,
+            "check": self._check,
+        }
+        return {name: part for name, part in parts.items() if part is not None}
+
+    def _fits(self) -> list[GradualFit]:
+        """The parts that are fitted to a sample, each before any that reads it."""
+        trees = None if self.classifier is None else self.classifier.trees
+        return [fit for fit in (trees, self.ranker, self._check) if fit is not None]
+
+    def _block_sets(self) -> list[BlockSet]:
+        trees = self.classifier and self.classifier.trees
+        return [
+            model.blocks for model in (self.classifier, trees, self.ranker) if model is not None
+        ]
+
+    def _blocks(self) -> Iterator[Block]:
+        for blocks in self._block_sets():
+            yield from blocks
+
+    def _label_changing(self, vertex: int, label: int) -> None:
+        for fit in self._fits():
+            fit.label_changing(vertex, label)
+
+    def _advance_fits(self) -> None:
+        for fit in self._fits():
+            fit.advance()
+
+    # Which part answers
+
+    @property
+    def _is_fair(self) -> bool:
+        return self._check is not None and self._check.finding == "fair"
+
+    @property
+    def _withholds_all(self) -> bool:
+        return self._check is not None and self._check.finding == "biased"
+
+    @property
+    def _withheld_class(self) -> int:
+        """The class that is never given as a label, or -1."""
+        return self.graph.positive_class if self.scores_every_vertex else -1
+
+    def _ranker_of(self, label: int) -> Ranker | None:
+        """The ranker, if it alone scores a class."""
+        is_ranked = label >= 0 and label == self.graph.positive_class and not self._is_fair
+        return self.ranker if is_ranked else None
+
+    def _blend_at(self, vertices: Ints | list[int], hidden: int = NOBODY) -> Blend:
+        if self._check is None or not self._is_fair:
+            return NO_BLEND
+        return self._check.blend_at(np.asarray(vertices), hidden)
+
+    def _served(
+        self, classifier: Classifier, vertex: int, hidden: int = NOBODY
+    ) -> tuple[ClassTable, Floats]:
+        """The classifier's table at a vertex, and the probabilities served for its rows."""
+        if hidden == NOBODY:
+            table = classifier.table(vertex, self.graph.now)
         else:
-            require(self._features is not None, "auto's features")
-            self._features.restore(state["features"])  # type: ignore[union-attr]
-            blends = [softmax.restored(state[name], self._weights.shape[1]) for name in ("linked", "alone")]
-        self._weights, self._curvature = map(np.array, zip(*blends, strict=True))
-        self._bands.restore(state["bands"])
-        self._affinity.restore(state["affinity"], len(self.graph.classes))
-        self._guard, self._room = guard.restored(state["guard"]), None
-        self._lessons.restore(state["lessons"], len(self.graph.names))
+            table = classifier.table_without(vertex, hidden)
+        blend = self._blend_at([vertex], hidden)
+        return table, serving.served_probabilities(table, self._guard, blend, 0)
 
-    def _take_up_features(self) -> None:
-        self._features, more = FeatureEvidence(self.graph), FeatureEvidence.FIRST_WEIGHTS
-        curvature = np.array([np.eye(FEATURES + len(more)) * _FIRMNESS] * 2)
-        curvature[LINKED, :FEATURES, :FEATURES] = self._curvature[LINKED]
-        self._weights = np.array([np.r_[self._weights[LINKED], more], np.r_[np.eye(FEATURES)[COMMONNESS], more]])
-        self._curvature, self._room = curvature, None
+    def _probability(self, vertex: int, label: int, hidden: int) -> float:
+        if self.classifier is None:
+            return 0.0
+        table, served = self._served(self.classifier, vertex, hidden)
+        return probability_of(table.classes, served, label)
 
-    def _arrays(self, more_labels: int = 0) -> tuple[Ground, Mind, Described | None]:
-        """What the compiled loops read and write, with room for more labels."""
-        graph, known = self.graph, self._lessons
-        room = len(graph.labels), len(graph.classes)
-        if (more_labels and known.make_room(more_labels)) or room != self._room:
-            self._bands.grow()
-            self._affinity.grow(room[1])
-            learned = self._weights, self._curvature, self._bands.of_vertex, self._bands.counts, self._affinity.near
-            self._mind, self._room = Mind(*learned, self._guard, known.roster, known.counts, known.order), room
-        return graph.ground(), self._mind, self._features.arrays() if self._features else None
-
-    def _opinion(self, vertex: int) -> tuple[Floats, int]:
-        """The blend's view of an unlabelled vertex. It is kept, since its label is likely to come next."""
-        latest, version, table, nearest = self._latest
-        if latest != vertex or version != self.graph.version:
-            table, nearest = opinion.consider(*self._arrays(), vertex, vertex)
-            self._latest = vertex, self.graph.version, table, nearest
-        return table, nearest
-
-    def _survey(self, vertices: Ints, label: int) -> Guesses:
-        guesses, queries = Guesses.empty(len(vertices), 1), np.full(len(vertices), -1)
-        learning.run(*self._arrays(), Run(vertices.astype(np.int64), queries, queries, label), guesses)
+    def _classify(
+        self, vertices: Ints, top: int, scored_class: int, hide_own: bool = False
+    ) -> Guesses:
+        guesses = Guesses.empty(len(vertices), top, scored_class)
+        if self.classifier is not None:
+            arrays = self.classifier.serving_arrays()
+            blend = self._blend_at(vertices)
+            time = as_number(self.graph.now)
+            vertices = vertices.astype(np.int64)
+            hidden = vertices if hide_own else np.full(len(vertices), NOBODY)
+            guess_all(arrays, self._guard, blend, vertices, hidden, time, guesses)
         return guesses
-
-    def _replay(self, examples: int) -> None:
-        """Study some of the labels known, each without itself."""
-        for _ in range(examples):
-            ground, mind, features = self._arrays()
-            if (vertex := learning.example(ground, mind)) >= 0:
-                table, nearest = opinion.consider(ground, mind, features, vertex, vertex)
-                learning.study(mind, table, nearest, ground.labels.item(vertex))
-
-    def _practise(self) -> None:
-        if self._features is not None:
-            self._features.practise(self._lessons.roster[: self._lessons.counts[lessons.ENROLLED]])
-
-    def _chance(self, table: Floats, on_spine: int, label: int) -> float:
-        if not (len(table) and self.graph.class_sizes.item(label)):
-            return 0.0
-        return softmax.chance_of(guard.served(self._guard, table, on_spine), label)
-
-    def _score_without(self, vertex: int, label: int, hidden: int) -> float:
-        """The score if another vertex had no label. It is 0 where there would be no answer."""
-        if self.graph.class_sizes.item(label) == (self.graph.labels.item(hidden) == label):
-            return 0.0
-        return self._chance(*opinion.consider(*self._arrays(), vertex, hidden), label)

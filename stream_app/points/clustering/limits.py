@@ -1,5 +1,6 @@
-"""What the scaled cut, volumes and Ncut of a hyperplane tend to as more points are drawn from a density p.
+"""The limits of a hyperplane's scaled cut, volumes and Ncut, as the number of points grows.
 
+The points are drawn from a density p in d dimensions.
 With η_d the volume of the unit ball, S the hyperplane and C a side of it:
 
     graph    cut                                          volume
@@ -22,7 +23,7 @@ from scipy.stats import qmc
 from stream_app.graph.arrays import Floats
 from stream_app.points.clustering.measures import Hyperplanes
 
-SLICES = 2001
+_SLICES = 2001  # parallel hyperplanes, over which the volumes are integrated
 
 
 @dataclass(frozen=True)
@@ -38,39 +39,62 @@ def hyperplane_limits(
 ) -> LimitCuts:
     """The limits for the hyperplanes at some offsets from the origin, in the direction of a normal.
 
-    `density` takes points, one a row. It is zero, or nearly, beyond `reach` of the origin, and need not integrate to 1.
-    The integrals are numerical, and meant for a few dimensions.
+    `density` takes points, one a row. It is zero, or nearly, beyond `reach` of the origin, and need
+    not integrate to 1. The integrals are numerical, and meant for a few dimensions.
 
     >>> uniform = lambda points: np.abs(points[:, 0]) <= 0.5
     >>> hyperplane_limits(uniform, [1], [0], reach=0.5).radius.ncut.round(3).tolist()
     [2.0]
     """
-    unit, offsets = np.array(normal, float) / np.linalg.norm(np.asarray(normal)), np.array(offsets, float, ndmin=1)
+    unit = np.array(normal, float) / np.linalg.norm(np.asarray(normal))
+    offsets = np.array(offsets, float, ndmin=1)
     d = len(unit)
-    plane = _plane(unit, reach)
-    heights = np.union1d(np.linspace(-reach, reach, SLICES), offsets)
-    sections = np.empty((3, len(heights)))
-    for at, height in enumerate(heights):
+    heights = np.union1d(np.linspace(-reach, reach, _SLICES), offsets)
+
+    # Integrate p, p² and p^(1−1/d) over the hyperplane at each height.
+    plane = _points_on_plane(unit, reach)
+    integrals = np.empty((3, len(heights)))
+    for column, height in enumerate(heights):
         p = np.asarray(density(plane + height * unit), float)
-        sections[:, at] = p.sum(), (p**2).sum(), (p[p > 0] ** (1 - 1 / d)).sum()
-    sections *= (2 * reach) ** (d - 1) / len(plane)
-    sections /= np.trapezoid(sections[0], heights) ** np.array([[1], [2], [1 - 1 / d]])
-    mass, squares = cumulative_trapezoid(sections[:2], heights, initial=0)
-    asked = np.searchsorted(heights, offsets)
-    cap, ball = 2 * _ball(d - 1) / (d + 1), _ball(d)
-    return LimitCuts(
-        Hyperplanes(cap * ball ** (-1 - 1 / d) * sections[2, asked], mass[asked], mass[-1] - mass[asked]),
-        Hyperplanes(cap * sections[1, asked], ball * squares[asked], ball * (squares[-1] - squares[asked])),
+        integrals[:, column] = p.sum(), (p**2).sum(), (p[p > 0] ** (1 - 1 / d)).sum()
+    area_per_point = (2 * reach) ** (d - 1) / len(plane)
+    integrals *= area_per_point
+
+    # Normalise p, so that it integrates to 1.
+    total_mass = np.trapezoid(integrals[0], heights)
+    powers = np.array([[1], [2], [1 - 1 / d]])
+    integrals /= total_mass**powers
+    plane_p, plane_p_squared, plane_p_power = integrals
+
+    # Integrate p and p² over all that lies below each height.
+    below_p = cumulative_trapezoid(plane_p, heights, initial=0)
+    below_p_squared = cumulative_trapezoid(plane_p_squared, heights, initial=0)
+
+    wanted = np.searchsorted(heights, offsets)
+    cut_factor = 2 * _unit_ball_volume(d - 1) / (d + 1)
+    ball = _unit_ball_volume(d)
+    knn = Hyperplanes(
+        cut=cut_factor * ball ** (-1 - 1 / d) * plane_p_power[wanted],
+        below=below_p[wanted],
+        above=below_p[-1] - below_p[wanted],
     )
+    radius = Hyperplanes(
+        cut=cut_factor * plane_p_squared[wanted],
+        below=ball * below_p_squared[wanted],
+        above=ball * (below_p_squared[-1] - below_p_squared[wanted]),
+    )
+    return LimitCuts(knn, radius)
 
 
-def _plane(unit: Floats, reach: float) -> Floats:
+def _points_on_plane(unit: Floats, reach: float) -> Floats:
     """Evenly spread points on a cube in the hyperplane through the origin."""
     if len(unit) == 1:
         return np.zeros((1, 1))
-    spread = qmc.Sobol(len(unit) - 1, seed=0).random_base2(11 if len(unit) == 2 else 13)
-    return reach * (2 * spread - 1) @ null_space(unit[None]).T
+    log2_count = 11 if len(unit) == 2 else 13
+    in_unit_cube = qmc.Sobol(len(unit) - 1, seed=0).random_base2(log2_count)
+    basis = null_space(unit[None]).T
+    return reach * (2 * in_unit_cube - 1) @ basis
 
 
-def _ball(dimensions: int) -> float:
+def _unit_ball_volume(dimensions: int) -> float:
     return math.pi ** (dimensions / 2) / math.gamma(dimensions / 2 + 1)

@@ -1,7 +1,8 @@
-"""Cut, volume and Ncut, their scaled forms, and the distance between two clusterings.
+"""Cut, volume and normalised cut (Ncut), and the distance between two clusterings.
 
-A graph is a sparse matrix of arcs. As in the paper, a cut counts arcs in both directions, so it counts an undirected
-edge twice, and a cluster's volume is the weight of the arcs that leave its points.
+A graph is a sparse matrix of arcs. As in the paper, a cut counts arcs in both directions, so it
+counts an undirected edge twice, and a cluster's volume is the weight of the arcs that leave its
+points.
 """
 
 from dataclasses import dataclass
@@ -24,12 +25,18 @@ class Hyperplanes:
     @property
     def ncut(self) -> Floats:
         """cut · (1/below + 1/above), or infinity where a side has no volume."""
-        sides = self.below * self.above
-        return np.divide(self.cut * (self.below + self.above), sides, out=np.full(len(sides), np.inf), where=sides > 0)
+        numerator = self.cut * (self.below + self.above)
+        denominator = self.below * self.above
+        infinite = np.full(len(denominator), np.inf)
+        return np.divide(numerator, denominator, out=infinite, where=denominator > 0)
 
     def scaled_for_knn(self, n: int, k: int, dimensions: int) -> "Hyperplanes":
         """The form that converges on the directed kNN graph. Its `ncut` is (n/k)^(1/d) · Ncut."""
-        return Hyperplanes(self.cut * (n / k) ** (1 / dimensions) / (n * k), self.below / (n * k), self.above / (n * k))
+        return Hyperplanes(
+            self.cut * (n / k) ** (1 / dimensions) / (n * k),
+            self.below / (n * k),
+            self.above / (n * k),
+        )
 
     def scaled_for_radius(self, n: int, radius: float, dimensions: int) -> "Hyperplanes":
         """The form that converges on the radius graph. Its `ncut` is Ncut / r."""
@@ -38,41 +45,56 @@ class Hyperplanes:
 
 
 def hyperplane_cuts(arcs: sparse.csr_array, heights: Floats, offsets: Floats) -> Hyperplanes:
-    """Cut a graph at each of some rising offsets. A point is below where its height along the normal is at most that.
+    """Cut a graph by parallel hyperplanes, at `offsets` in rising order.
+
+    `heights` are the points' positions along the normal. A point on a hyperplane is below it.
 
     >>> path = sparse.csr_array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
     >>> hyperplane_cuts(path, np.array([0.0, 1.0, 2.0]), np.array([0.5]))
     Hyperplanes(cut=array([2.]), below=array([1.]), above=array([3.]))
     """
-    flow = _flow(arcs, np.searchsorted(offsets, heights), len(offsets) + 1)
-    crossing = np.triu((flow + flow.T).cumsum(axis=0), 1)[:-1].sum(axis=1)
-    volumes = flow.sum(axis=1)
-    return Hyperplanes(crossing, volumes.cumsum()[:-1], volumes[::-1].cumsum()[::-1][1:])
+    # The hyperplanes divide the points into slabs. Hyperplane i has the slabs up to i below it.
+    slabs = np.searchsorted(offsets, heights)
+    weights = _weights_between(arcs, slabs, len(offsets) + 1)
+    from_slabs_below = (weights + weights.T).cumsum(axis=0)
+    cut = np.triu(from_slabs_below, 1)[:-1].sum(axis=1)
+    volumes = weights.sum(axis=1)
+    below = volumes.cumsum()[:-1]
+    above = volumes[::-1].cumsum()[::-1][1:]
+    return Hyperplanes(cut, below, above)
 
 
 def ncut(arcs: sparse.csr_array, clusters: Ints) -> float:
     """The sum, over clusters numbered from 0, of the cut around the cluster divided by its volume.
 
-    For two clusters that is the paper's cut · (1/vol(C⁺) + 1/vol(C⁻)). A cluster without arcs adds nothing.
+    For two clusters that is the paper's cut · (1/vol(C⁺) + 1/vol(C⁻)). A cluster without arcs adds
+    nothing.
     """
-    flow = _flow(arcs, clusters, int(clusters.max()) + 1)
-    volumes = flow.sum(axis=1)
-    np.fill_diagonal(flow, 0)
-    return float(np.sum((flow + flow.T).sum(axis=1)[volumes > 0] / volumes[volumes > 0]))
+    weights = _weights_between(arcs, clusters, int(clusters.max()) + 1)
+    volumes = weights.sum(axis=1)
+    np.fill_diagonal(weights, 0)
+    cuts = (weights + weights.T).sum(axis=1)
+    has_arcs = volumes > 0
+    return float(np.sum(cuts[has_arcs] / volumes[has_arcs]))
 
 
 def matching_distance(first: Ints, second: Ints) -> float:
-    """The least share of points on which two clusterings differ, over all renamings of the clusters.
+    """The least share of points on which two clusterings differ, however clusters are renamed.
 
     >>> matching_distance(np.array([0, 0, 1, 1]), np.array([1, 1, 0, 1]))
     0.25
     """
-    names = [np.unique(clusters, return_inverse=True)[1] for clusters in (first, second)]
-    shared = sparse.coo_array((np.ones(len(first)), tuple(names))).toarray()
-    return float((len(first) - shared[linear_sum_assignment(shared, maximize=True)].sum()) / len(first))
+    n = len(first)
+    _, rows = np.unique(first, return_inverse=True)
+    _, columns = np.unique(second, return_inverse=True)
+    contingency = sparse.coo_array((np.ones(n), (rows, columns))).toarray()
+    best_matching = linear_sum_assignment(contingency, maximize=True)
+    agreeing = contingency[best_matching].sum()
+    return float((n - agreeing) / n)
 
 
-def _flow(arcs: sparse.csr_array, groups: Ints, count: int) -> Floats:
+def _weights_between(arcs: sparse.csr_array, groups: Ints, count: int) -> Floats:
     """The weight of the arcs from each group of points to each group."""
-    member = sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)), shape=(len(groups), count))
-    return (member.T @ (arcs @ member)).toarray()
+    n = len(groups)
+    membership = sparse.csr_array((np.ones(n), (np.arange(n), groups)), shape=(n, count))
+    return (membership.T @ (arcs @ membership)).toarray()

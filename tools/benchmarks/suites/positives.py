@@ -5,12 +5,11 @@ from statistics import geometric_mean
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from benchmarks.graphs import loaded, real, taught
-from benchmarks.measure import DATA, ratio
-from stream_app.cli.terminal import print_table
+from benchmarks.graphs import halves, real, trained_auto
+from benchmarks.measure import DATA, print_figure, print_rows
 from stream_app.engine.answers import scores
+from stream_app.evaluation.baselines import degree, pagerank
 from stream_app.events import DEFAULT_GRAPH
-from stream_app.studies.baselines import degree, pagerank
 
 TASKS = {
     "amlsim_synthetic": "1",
@@ -24,26 +23,39 @@ TASKS = {
 }
 
 
-def precisions(name: str, features: bool = False) -> list[float]:
-    """Of `auto` and each PageRank. The positives in the first half of the file are known, and the rest is ranked."""
-    dataset, positive = real(name, features), TASKS[name]
-    known, rest = dataset.labels[: len(dataset.labels) // 2], dataset.labels[len(dataset.labels) // 2 :]
-    engine = loaded(dataset, "auto", labelling="positive-only", positive=positive)
-    state = taught(engine, [row for row in known if row[1] == positive]).graphs[DEFAULT_GRAPH]
-    graph, truth = state.graph, [label == positive for _, label in rest]
-    vertices, label = np.array([graph.index[vertex] for vertex, _ in rest]), graph.class_index[positive]
-    plain = pagerank(graph, label)
-    found = scores(graph, state.trials.served, vertices, label), plain[vertices]
-    over_degree = (plain / np.maximum(1, degree(graph)))[vertices]
-    return [average_precision_score(truth, each) for each in (*found, over_degree)]
+def precisions(name: str, features: bool = False) -> dict[str, float]:
+    """The average precision of `auto` and of each PageRank.
+
+    The positives in the first half of the file are known, and the second half is ranked.
+    """
+    dataset = real(name, features)
+    positive = TASKS[name]
+    known, rest = halves(dataset.labels)
+    cases = [(vertex, label) for vertex, label in known if label == positive]
+    engine = trained_auto(dataset, cases, labelling="positive-only", positive=positive)
+    state = engine.graphs[DEFAULT_GRAPH]
+    graph = state.graph
+    truth = [label == positive for _, label in rest]
+    vertices = np.array([graph.index[vertex] for vertex, _ in rest])
+    positive_class = graph.class_index[positive]
+    pageranks = pagerank(graph, positive_class)[vertices]
+    rankers = {
+        "PageRank": pageranks,
+        "over degree": pageranks / np.maximum(1, degree(graph)[vertices]),
+        "auto": scores(graph, state.trials.served, vertices, positive_class),
+    }
+    return {ranker: average_precision_score(truth, found) for ranker, found in rankers.items()}
 
 
 def run() -> None:
     rows = []
     for name in TASKS:
-        ours, *theirs = precisions(name)
-        described = (DATA / "graphs" / name / "features.csv.xz").exists()
-        rows.append([name, *theirs, ours, ours / max(theirs), precisions(name, True)[0] if described else None])
-    print_table(["task", "PageRank", "over degree", "auto", "ratio", "auto with features"], rows)
-    ratio("geometric mean", geometric_mean(row[4] for row in rows), 1, "", at_least=1.1)
-    ratio("the least", min(row[4] for row in rows), 1, "", at_least=0.95)
+        found = precisions(name)
+        ratio = found["auto"] / max(found["PageRank"], found["over degree"])
+        has_features = (DATA / "graphs" / name / "features.csv.xz").exists()
+        with_features = precisions(name, features=True)["auto"] if has_features else None
+        rows.append({"task": name, **found, "ratio": ratio, "auto with features": with_features})
+    print_rows(rows)
+    ratios = [row["ratio"] for row in rows]
+    print_figure("geometric mean", geometric_mean(ratios), at_least=1.1)
+    print_figure("the least", min(ratios), at_least=0.95)

@@ -5,16 +5,19 @@ import time
 import numpy as np
 
 from benchmarks.deployment import Deployment, own_broker
-from benchmarks.graphs import real, trials
-from benchmarks.measure import ratio
+from benchmarks.graphs import Rows, halves, real, trials
+from benchmarks.measure import print_ratio, timed
 from local_worker import Worker, until
 from stream_app.events import DEFAULT_GRAPH, Label, Query, Rebuild
-from stream_app.graph.edges import Load
-from stream_app.kafka.journal import partition_of
-from stream_app.kafka.topics import DEFAULT_PARTITIONS
+from stream_app.graph.edges import EdgeList, Load
+from stream_app.kafka.client.topics import DEFAULT_PARTITIONS
+from stream_app.kafka.protocol.journal import partition_of
 
-HOME = partition_of(DEFAULT_GRAPH, DEFAULT_PARTITIONS)
-NEIGHBOUR = next(name for name in "abcdefgh" if partition_of(name, DEFAULT_PARTITIONS) != HOME)
+PARTITION = partition_of(DEFAULT_GRAPH, DEFAULT_PARTITIONS)
+# The name of a graph that lives on another partition.
+OTHER_GRAPH = next(
+    name for name in "abcdefgh" if partition_of(name, DEFAULT_PARTITIONS) != PARTITION
+)
 
 
 def answered_after_a_kill(deployment: Deployment, victim: Worker) -> float:
@@ -29,44 +32,64 @@ def cold_start(deployment: Deployment, worker: Worker) -> tuple[Worker, float]:
     """Stop a worker, and time a new one from its launch until it has loaded everything."""
     worker.terminate()
     worker.wait()
-    start = time.perf_counter()
-    return deployment.worker().ready(), time.perf_counter() - start
+    return timed(lambda: deployment.worker().ready())
+
+
+def failover(deployment: Deployment, edges: EdgeList, known: Rows) -> Worker:
+    """Load the graph on one of two workers and kill that one. Return the other."""
+    workers = [deployment.worker(), deployment.worker()]
+    until(lambda: all(worker.healthy() and len(worker.partitions()) == 2 for worker in workers))
+    deployment.send([Load(DEFAULT_GRAPH, edges), *trials(known)])
+    deployment.wait_for(len(known))
+    survivor, owner = sorted(workers, key=lambda worker: PARTITION in worker.partitions())
+    seconds = answered_after_a_kill(deployment, owner)
+    print_ratio("an answer after kill -9 of road_newyork's worker", seconds, 20, "s", at_most=1)
+    counted = survivor.metric("spinestream_trials") / 2  # the metric sums two learners
+    print(f"the other worker has {counted:,.0f} trials of {len(known):,}")
+    return survivor
+
+
+def cold_starts(deployment: Deployment, worker: Worker, known: Rows) -> Worker:
+    """Time a start before and after the journal grows and the state does not.
+
+    Return the worker that is left running.
+    """
+    worker, first_seconds = cold_start(deployment, worker)
+    answers = deployment.records(deployment.topics.predictions)
+    corrections = []
+    for vertex, label in known * 4:
+        corrections += [Label(vertex, "other"), Label(vertex, label)]
+    first_vertex, _ = known[0]
+    deployment.send([*corrections, Query(first_vertex)])
+    deployment.wait_for(answers + 1)
+    worker, later_seconds = cold_start(deployment, worker)
+    what = "a cold start after five times the history, to the first"
+    print_ratio(what, later_seconds, first_seconds, "s")
+    return worker
+
+
+def latency_beside_rebuilds(deployment: Deployment, worker: Worker) -> None:
+    idle = deployment.latencies(OTHER_GRAPH, 100, 10)
+    busy: list[float] = []
+    for _ in range(4):  # each round is enough work to call for a checkpoint
+        deployment.send([Rebuild()] * 40)
+        busy.extend(deployment.latencies(OTHER_GRAPH, 100, 6))
+    for name, summary in (("median", np.median), ("worst", max)):
+        what = f"another graph's {name} latency during repeated rebuilds and checkpoints"
+        print_ratio(what, summary(busy), summary(idle), "ms")
+    for job in ("rebuild", "checkpoint"):
+        total = worker.metric(f"spinestream_{job}_seconds_sum")
+        count = worker.metric(f"spinestream_{job}_seconds_count")
+        if count:
+            print(f"{count:.0f} {job}s took {total / count:.2f} s each")
+        else:
+            print(f"no {job} was made, so the latencies above say nothing of one")
 
 
 def run() -> None:
     roads = real("road_newyork")
-    half = roads.labels[: len(roads.labels) // 2]
+    known, _ = halves(roads.labels)
     with own_broker() as broker, Deployment(broker) as deployment:
-        workers = [deployment.worker(), deployment.worker()]
-        until(lambda: all(worker.healthy() and len(worker.partitions()) == 2 for worker in workers))
-        deployment.send([Load(DEFAULT_GRAPH, roads.edges), *trials(half)])
-        deployment.wait_for(len(half))
-        heir, owner = sorted(workers, key=lambda worker: HOME in worker.partitions())
-        ratio(
-            "an answer after kill -9 of road_newyork's worker",
-            answered_after_a_kill(deployment, owner),
-            20,
-            "s",
-            at_most=1,
-        )
-        print(f"the other worker has {heir.metric('spinestream_trials') / 2:,.0f} trials of {len(half):,}")
-
-        worker, short = cold_start(deployment, heir)
-        answers = deployment.records(deployment.topics.predictions)
-        corrections = [Label(vertex, label) for _ in range(4) for vertex, own in half for label in ("other", own)]
-        deployment.send([*corrections, Query(half[0][0])])
-        deployment.wait_for(answers + 1)
-        worker, long = cold_start(deployment, worker)
-        ratio("a cold start after five times the history, to the first", long, short, "s")
-
-        calm = deployment.latencies(NEIGHBOUR, 100, 10)
-        busy: list[float] = []
-        for _ in range(4):  # each round is enough work to call for a checkpoint
-            deployment.send([Rebuild()] * 40)
-            busy.extend(deployment.latencies(NEIGHBOUR, 100, 6))
-        for what, share in (("median", 0.5), ("worst", 1)):
-            waits = (np.quantile(each, share) for each in (busy, calm))
-            ratio(f"another graph's {what} latency while that one is rebuilt and saved again and again", *waits, "ms")
-        for what in ("rebuild", "checkpoint"):
-            total, count = (worker.metric(f"spinestream_{what}_seconds_{part}") for part in ("sum", "count"))
-            print(f"{count:.0f} {what}s took {total / count:.2f} s each")
+        survivor = failover(deployment, roads.edges, known)
+        restarted = cold_starts(deployment, survivor, known)
+        latency_beside_rebuilds(deployment, restarted)

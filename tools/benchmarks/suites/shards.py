@@ -1,81 +1,139 @@
 """What cutting one graph into shards would cost, by simulation. The product does not do this.
 
-Each shard is a graph of its own with its own `auto`. With a border, it also has a copy of each vertex that is adjacent
-to one of its own, with those edges, and hears of the copies' labels at once.
+Each shard is a graph of its own with its own `auto`. With a border, it also has a copy of each
+vertex that is adjacent to one of its own, with those edges, and hears of the copies' labels at
+once.
 """
 
+from itertools import product
 from statistics import fmean, geometric_mean
+from typing import NamedTuple
 
 import numpy as np
 import pymetis
 from scipy import sparse
 
-from benchmarks.graphs import real
-from stream_app.cli.terminal import print_table
+from benchmarks.graphs import halves, real
+from benchmarks.measure import print_rows
 from stream_app.engine import Engine
 from stream_app.events import Defaults, Label, Query
 from stream_app.graph.edges import Dataset, EdgeList, Load
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.graph.walk import explore
 
-GRAPHS = "cora", "pubmed", "lastfm_asia", "tolokers", "grid_europe", "road_minnesota", "us_counties_vote2016"
-COUNTS = 2, 8, 32
+GRAPHS = (
+    "cora",
+    "pubmed",
+    "lastfm_asia",
+    "tolokers",
+    "grid_europe",
+    "road_minnesota",
+    "us_counties_vote2016",
+)
+SHARD_COUNTS = 2, 8, 32
 
 
-class Whole:
-    """A graph by its vertices' numbers, and what the walks of a sample of its trials reach with half of it labelled."""
+class Cost(NamedTuple):
+    leaving: float  # the mean share of a walk's vertices that its shard lacks
+    copies: float  # the mean number of shards that hold a vertex
+    mistakes: int
+
+
+class UncutGraph:
+    """A graph with numbered vertices, and ways to cut it.
+
+    `walks` holds the vertices that each of 500 trials reads when half of the graph is labelled.
+    A cut is an array of each vertex's home shard.
+    """
 
     def __init__(self, dataset: Dataset) -> None:
-        self.graph = graph = LabelledGraph.of(dataset)
+        graph = LabelledGraph.of(dataset)
+        self.graph = graph
+        self.size = len(graph.names)
         self.rows = [(graph.index[vertex], label) for vertex, label in dataset.labels]
-        numbers, size = np.array([graph.index[vertex] for vertex in dataset.edges.ids]), len(graph.names)
-        self.ends = numbers[dataset.edges.sources], numbers[dataset.edges.targets]
-        arcs = sparse.csr_array((np.ones(len(self.ends[0])), self.ends), (size, size))
-        self.arcs, self.weights = arcs + arcs.T, dataset.edges.weights
-        later, labels, edges = (
-            [vertex for vertex, _ in self.rows[len(self.rows) // 2 :]],
-            graph.labels.copy(),
-            graph.adjacency,
-        )
-        labels[later] = -1
-        self.walks = {v: explore(edges.rows, edges.targets, edges.weights, labels, v)[0].copy() for v in later[:500]}
+        numbers = np.array([graph.index[vertex] for vertex in dataset.edges.ids])
+        self.sources = numbers[dataset.edges.sources]
+        self.targets = numbers[dataset.edges.targets]
+        self.weights = dataset.edges.weights
+        ones = np.ones(len(self.sources))
+        arcs = sparse.csr_array((ones, (self.sources, self.targets)), (self.size, self.size))
+        self.arcs = arcs + arcs.T
 
-    def along_the_spine(self, count: int) -> np.ndarray:
+        _, second_half = halves(self.rows)
+        unlabelled = [vertex for vertex, _ in second_half]
+        labels = graph.labels.copy()
+        labels[unlabelled] = -1
+        edges = graph.adjacency
+        self.walks = {
+            start: explore(edges.rows, edges.targets, edges.weights, labels, start)[0].copy()
+            for start in unlabelled[:500]
+        }
+
+    def along_the_spine(self, shards: int) -> np.ndarray:
         order = self.graph.spine.order(self.graph.spine.all_components())
-        return np.argsort(order) * count // len(order)
+        return np.argsort(order) * shards // len(order)
 
-    def by_metis(self, count: int) -> np.ndarray:
-        return np.array(pymetis.part_graph(count, np.split(self.arcs.indices, self.arcs.indptr[1:-1]))[1])
+    def by_metis(self, shards: int) -> np.ndarray:
+        neighbour_lists = np.split(self.arcs.indices, self.arcs.indptr[1:-1])
+        _, homes = pymetis.part_graph(shards, neighbour_lists)
+        return np.array(homes)
 
-    def cost(self, homes: np.ndarray, border: bool) -> tuple[float, float, int]:
-        """The share of a walk's vertices that its shard lacks; the copies of a vertex; and the mistakes."""
-        own = np.arange(homes.max() + 1)[:, None] == homes
-        held = own | (own @ self.arcs > 0) if border else own
-        engine, mistakes, (a, b) = Engine(), 0, self.ends
+    def cost(self, homes: np.ndarray, border: bool) -> Cost:
+        """Run every trial on its vertex's home shard."""
+        # Both have a row for each shard, and a column for each vertex.
+        owns = np.arange(homes.max() + 1)[:, None] == homes
+        holds = owns | (owns @ self.arcs > 0) if border else owns
+        engine = Engine()
         engine.apply(Defaults(learners=["auto"]))
-        for shard, mine in enumerate(own):
-            kept, number = (mine[a] | mine[b]) if border else (mine[a] & mine[b]), np.cumsum(held[shard]) - 1
-            ids = [self.graph.names[vertex] for vertex in np.flatnonzero(held[shard])]
-            engine.apply(Load(str(shard), EdgeList(ids, number[a[kept]], number[b[kept]], self.weights[kept])))
+        for shard in range(len(owns)):
+            engine.apply(Load(str(shard), self._shard_edges(owns[shard], holds[shard], border)))
+
+        mistakes = 0
         for vertex, label in self.rows:
             name = self.graph.names[vertex]
-            mistakes += engine.apply(Query(name, graph=str(homes[vertex])))[0].label != label
-            for shard in np.flatnonzero(held[:, vertex]).tolist():
-                engine.apply(Label(name, label, shard == int(homes[vertex]), graph=str(shard)))
-        leaving = fmean(1 - held[homes[start], reached].mean() for start, reached in self.walks.items())
-        return leaving, held.sum() / len(homes), mistakes
+            home = int(homes[vertex])
+            prediction = engine.apply(Query(name, graph=str(home)))[0]
+            mistakes += prediction.label != label
+            for shard in np.flatnonzero(holds[:, vertex]).tolist():
+                engine.apply(Label(name, label, scored=shard == home, graph=str(shard)))
+        leaving = fmean(
+            1 - holds[homes[start], reached].mean() for start, reached in self.walks.items()
+        )
+        return Cost(leaving, holds.sum() / len(homes), mistakes)
+
+    def _shard_edges(self, owns: np.ndarray, holds: np.ndarray, border: bool) -> EdgeList:
+        if border:
+            kept = owns[self.sources] | owns[self.targets]
+        else:
+            kept = owns[self.sources] & owns[self.targets]
+        number_in_shard = np.cumsum(holds) - 1
+        return EdgeList(
+            [self.graph.names[vertex] for vertex in np.flatnonzero(holds)],
+            number_in_shard[self.sources[kept]],
+            number_in_shard[self.targets[kept]],
+            self.weights[kept],
+        )
 
 
 def run() -> None:
-    wholes = [Whole(real(name)) for name in GRAPHS]
-    uncut, rows = [whole.cost(np.zeros(len(whole.graph.names), int), False)[2] for whole in wholes], []
-    for way in (Whole.along_the_spine, Whole.by_metis):
-        for count in COUNTS:
-            for border in (False, True):
-                leaving, copies, mistakes = zip(
-                    *(whole.cost(way(whole, count), border) for whole in wholes), strict=True
-                )
-                ratios = np.divide(mistakes, uncut)
-                cut = way.__name__.replace("_", " "), count, "yes" if border else "no"
-                rows.append([*cut, fmean(leaving), fmean(copies), geometric_mean(ratios), ratios.max()])
-    print_table(["cut", "shards", "border", "work that leaves", "copies", "mistakes", "at worst"], rows)
+    graphs = [UncutGraph(real(name)) for name in GRAPHS]
+    uncut_mistakes = [
+        graph.cost(np.zeros(graph.size, int), border=False).mistakes for graph in graphs
+    ]
+    cuts = {"along the spine": UncutGraph.along_the_spine, "by METIS": UncutGraph.by_metis}
+    rows = []
+    for cut, shards, border in product(cuts, SHARD_COUNTS, (False, True)):
+        costs = [graph.cost(cuts[cut](graph, shards), border) for graph in graphs]
+        ratios = np.divide([cost.mistakes for cost in costs], uncut_mistakes)
+        rows.append(
+            {
+                "cut": cut,
+                "shards": shards,
+                "border": "yes" if border else "no",
+                "work that leaves": fmean(cost.leaving for cost in costs),
+                "copies": fmean(cost.copies for cost in costs),
+                "mistakes": geometric_mean(ratios),
+                "at worst": ratios.max(),
+            }
+        )
+    print_rows(rows)

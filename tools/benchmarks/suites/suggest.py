@@ -3,35 +3,50 @@
 import random
 from statistics import fmean, geometric_mean
 
-from benchmarks.graphs import error, loaded, real, taught
-from benchmarks.measure import ratio
-from stream_app.cli.terminal import print_table
+from benchmarks.graphs import error_rate, real, teach, trained_auto
+from benchmarks.measure import print_figure, print_rows
 from stream_app.events import Suggest
 from stream_app.graph.edges import Dataset
 
 GRAPHS = "cora", "pubmed", "lastfm_asia", "grid_poland2383", "road_minnesota", "polblogs"
-RUNS, AT_A_TIME = 8, 10
+RUNS = 8
+AT_A_TIME = 10
 
 
-def left(dataset: Dataset, seed: int, suggested: bool) -> float:
-    """Both ways start from two random labels, and take 20 labels a class, or 200 if that is fewer."""
-    truth, rows = dict(dataset.labels), random.Random(seed).sample(dataset.labels, len(dataset.labels))
+def error_left(dataset: Dataset, seed: int, suggested: bool) -> float:
+    """The error after 20 labels a class, or 200 if that is fewer.
+
+    The first two are chosen at random. The others are too, unless `suggested`.
+    """
+    truth = dict(dataset.labels)
+    rows = random.Random(seed).sample(dataset.labels, len(dataset.labels))
     budget = min(200, 20 * len(set(truth.values())))
-    known = dict(rows[: 2 if suggested else budget])
-    engine = taught(loaded(dataset, "auto"), known.items(), scored=True)
+    chosen_at_random = rows[:2] if suggested else rows[:budget]
+    engine = trained_auto(dataset, chosen_at_random, scored=True)
+    known = {vertex for vertex, _ in chosen_at_random}
     while len(known) < budget:
         asked = engine.look_up(Suggest(min(AT_A_TIME, budget - len(known)))).vertices
-        known |= (new := {vertex: truth[vertex] for vertex in asked})
-        taught(engine, new.items(), scored=True)
-    return error(engine, [row for row in rows if row[0] not in known][:4000])
+        teach(engine, [(vertex, truth[vertex]) for vertex in asked], scored=True)
+        known.update(asked)
+    rest = [(vertex, label) for vertex, label in rows if vertex not in known]
+    return error_rate(engine, rest[:4000])
 
 
 def run() -> None:
     rows = []
     for name in GRAPHS:
         dataset = real(name)
-        chance, ours = (fmean(left(dataset, seed, way) for seed in range(RUNS)) for way in (False, True))
-        rows.append([name, chance, ours, ours / chance])
-    print_table(["graph", "error, random", "error, suggested", "ratio"], rows)
-    ratio("geometric mean", geometric_mean(row[3] for row in rows), 1, "", at_most=0.8)
-    ratio("the largest", max(row[3] for row in rows), 1, "", at_most=1.05)
+        at_random = fmean(error_left(dataset, seed, suggested=False) for seed in range(RUNS))
+        suggested = fmean(error_left(dataset, seed, suggested=True) for seed in range(RUNS))
+        rows.append(
+            {
+                "graph": name,
+                "error, random": at_random,
+                "error, suggested": suggested,
+                "ratio": suggested / at_random,
+            }
+        )
+    print_rows(rows)
+    ratios = [row["ratio"] for row in rows]
+    print_figure("geometric mean", geometric_mean(ratios), at_most=0.8)
+    print_figure("the largest", max(ratios), at_most=1.05)

@@ -1,53 +1,96 @@
-"""How much of two random walks a class takes: the one that stops at the first label, and the one that fades."""
+"""How much of two random walks a class takes: one stops at the first label, and one fades.
+
+Each column is a share of what the walk leaves at all the labels. Unless its name says otherwise, a
+visit to a vertex counts by its degree to the power -3/4, since a hub says less.
+"""
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, kernel
-from stream_app.graph.walk import AFTER_ONE, AFTER_TWO, FIRST_STEP, LINKS, PERSISTENCE, STOPPED, VISITED, Walk
-from stream_app.learners.auto.evidence.candidates import Met
+from stream_app.graph.adjacency import DEGREE
+from stream_app.graph.arrays import Floats, tight
+from stream_app.graph.walk import (
+    AFTER_ONE,
+    AFTER_TWO,
+    FIRST_STEP,
+    LABEL,
+    LINKS,
+    PERSISTENCE,
+    VISITED,
+    Walk,
+)
+from stream_app.learners.auto.evidence.block import Block, FirstWeight, positions
+from stream_app.learners.auto.evidence.site import Site
 
-NAME = "walks"
 FIRST_WEIGHTS = {
-    "stopped": 1.15,
-    "log stopped": 0.55,
-    "log stopped, finely": 0.3,
-    "log stopped, by log degree": 0.3,
-    "log visited": 0.05,
-    "log visited, by the labelled share of neighbours": 0.45,
-    "log visited, hubs in full": -0.7,
-    "log visited in two steps": 0.2,
-    "log visited later": 0.5,
+    "stopped": FirstWeight(linked=1.15),
+    "log_stopped": FirstWeight(linked=0.55),
+    "log_stopped_finely": FirstWeight(linked=0.3),
+    "log_stopped_by_degree": FirstWeight(linked=0.3),
+    "log_visited": FirstWeight(linked=0.05),
+    "log_visited_by_labelled_neighbours": FirstWeight(linked=0.45),
+    "log_visited_with_hubs_in_full": FirstWeight(linked=-0.7),
+    "log_visited_at_second_step": FirstWeight(linked=0.2),
+    "log_visited_later": FirstWeight(linked=0.5),
 }
+COLUMN = positions(FIRST_WEIGHTS)
 
-FLOOR, FINE_FLOOR = 0.05, 0.005  # added to a share before its logarithm is taken
-_STOPPED, _VISITED, _IN_FULL, _IN_TWO, _LATER = range(5)
+# Added to a share before its logarithm is taken.
+FLOOR = 0.05
+FINE_FLOOR = 0.005
 
 
-@kernel
-def fill(table: Floats, at: int, walk: Walk, met: Met) -> None:
-    """Each class's share of what the walks leave at labels. A visit counts by its vertex's degree to the power -3/4."""
-    sums, totals, beside = np.zeros((len(table), 5)), np.full(5, 1e-12), 0.0
-    for k in range(met.labels):
-        place, of = np.uint64(met.places[k]), np.uint64(met.rows[k])
-        root = np.sqrt(np.float32(walk.reached[LINKS, place]))
-        damping, visits = 1 / (root * np.sqrt(root)), walk.mass[VISITED, place]
-        one, two = walk.mass[AFTER_ONE, place], walk.mass[AFTER_TWO, place]
-        sums[of, _STOPPED] += max(walk.mass[STOPPED, place], 0.0)
-        sums[of, _VISITED] += visits * damping
-        sums[of, _IN_FULL] += visits
-        sums[of, _IN_TWO] += two * damping
-        sums[of, _LATER] += max(visits - PERSISTENCE * (FIRST_STEP * one + PERSISTENCE * two), 0.0) * damping
-        beside += one
-    for row in range(len(table)):
-        for kind in range(5):
-            totals[kind] += sums[row, kind]
-    breadth = np.log(max(1, walk.reached[LINKS, 0]) / 4) / 2
-    for row in range(len(table)):
-        stopped = table[row, at] = sums[row, _STOPPED] / totals[_STOPPED]
-        table[row, at + 1] = np.log(stopped + FLOOR)
-        table[row, at + 2] = np.log(stopped + FINE_FLOOR)
-        table[row, at + 3] = table[row, at + 1] * breadth
-        table[row, at + 4] = np.log(sums[row, _VISITED] / totals[_VISITED] + FLOOR)
-        table[row, at + 5] = table[row, at + 4] * beside
-        for kind in range(_IN_FULL, _LATER + 1):
-            table[row, at + 4 + kind] = np.log(sums[row, kind] / (totals[kind] + 1e-9) + FLOOR)
+@tight
+def hub_damping(walk: Walk, place: int) -> float:
+    """The degree of a vertex that the walk reached, to the power -3/4."""
+    root = np.sqrt(np.float32(walk.reached[LINKS, place]))
+    return 1 / (root * np.sqrt(root))
+
+
+@tight
+def _to_log_shares(columns: Floats, column: int, scale: float) -> None:
+    """Replace a column of sums by the logarithms of their shares, times `scale`."""
+    total = 1e-9
+    for row in range(len(columns)):
+        total += columns[row, column]
+    for row in range(len(columns)):
+        columns[row, column] = scale * np.log(columns[row, column] / total + FLOOR)
+
+
+class Walks(Block):
+    name = "walks"
+    first_weights = FIRST_WEIGHTS
+
+    @staticmethod
+    @tight
+    def fill(arrays: None, site: Site, columns: Floats) -> None:
+        walk = site.walk
+        candidates = site.candidates
+        labelled_neighbours = 0.0  # their share of the vertex's weight
+        for place in candidates.met:
+            row = candidates.rows[walk.reached[LABEL, place]]
+            damping = hub_damping(walk, place)
+            visits = walk.mass[VISITED, place]
+            at_first = walk.mass[AFTER_ONE, place]
+            at_second = walk.mass[AFTER_TWO, place]
+            later = visits - PERSISTENCE * (FIRST_STEP * at_first + PERSISTENCE * at_second)
+            columns[row, COLUMN.log_visited] += visits * damping
+            columns[row, COLUMN.log_visited_with_hubs_in_full] += visits
+            columns[row, COLUMN.log_visited_at_second_step] += at_second * damping
+            columns[row, COLUMN.log_visited_later] += max(later, 0.0) * damping
+            labelled_neighbours += at_first
+        _to_log_shares(columns, COLUMN.log_visited, 1.0)
+        _to_log_shares(columns, COLUMN.log_visited_with_hubs_in_full, candidates.maturity)
+        _to_log_shares(columns, COLUMN.log_visited_at_second_step, candidates.maturity)
+        _to_log_shares(columns, COLUMN.log_visited_later, candidates.maturity)
+
+        log_degree = np.log(max(1, site.graph.rows[site.vertex, DEGREE]) / 4) / 2
+        for row in range(len(columns)):
+            stopped = candidates.stopped[row]
+            log_stopped = np.log(stopped + FLOOR)
+            columns[row, COLUMN.stopped] = stopped
+            columns[row, COLUMN.log_stopped] = log_stopped
+            columns[row, COLUMN.log_stopped_finely] = np.log(stopped + FINE_FLOOR)
+            columns[row, COLUMN.log_stopped_by_degree] = log_stopped * log_degree
+            columns[row, COLUMN.log_visited_by_labelled_neighbours] = (
+                columns[row, COLUMN.log_visited] * labelled_neighbours
+            )

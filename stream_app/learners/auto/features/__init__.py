@@ -1,1 +1,5 @@
-"""What the features of a vertex and of its neighbours say about its class."""
+"""Reading the features around a vertex.
+
+`neighbourhood` samples the vertices near one and averages their features. `inputs` scales those
+means for a network.
+"""

@@ -1,1 +1,0 @@
-"""Read users' files, and write results safely."""

@@ -1,0 +1,70 @@
+"""The kinds of a graph's vertices, such as device or card. Most vertices have none."""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_app.errors import EventError, brief
+from stream_app.graph.arrays import Ints, grown
+from stream_app.stored import array, require
+
+MOST_KINDS = 100
+
+
+class VertexKinds:
+    """`numbers[vertex]` is 1 + its kind's place in `names`, or 0. It is empty without kinds."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.numbers: Ints = np.zeros(0, np.int8)
+
+    def grow(self, vertices: int) -> None:
+        if self.names:
+            self.numbers = grown(self.numbers, vertices)
+
+    def check(self, kinds: Collection[str]) -> None:
+        """Raise `EventError` if these kinds would be more than a graph may have."""
+        new = [kind for kind in kinds if kind not in self.names]
+        if len(self.names) + len(new) > MOST_KINDS:
+            raise EventError(
+                f"kind {brief(new[MOST_KINDS - len(self.names)])} would pass the limit of "
+                f"{MOST_KINDS} kinds; a kind is a sort of vertex, such as device, and not an id"
+            )
+
+    def set(self, vertices: Ints, kind: str, room: int) -> bool:
+        """Give vertices a kind, making room for so many. Return whether any had another before."""
+        if kind not in self.names:
+            self.names.append(kind)
+            self.grow(room)
+        number = 1 + self.names.index(kind)
+        has_changed = bool(np.any(self.numbers[vertices] != number))
+        self.numbers[vertices] = number
+        return has_changed
+
+    def clear(self, vertex: int) -> None:
+        if self.names:
+            self.numbers[vertex] = 0
+
+    def of(self, vertex: int) -> str | None:
+        number = self.numbers.item(vertex) if self.names else 0
+        return self.names[number - 1] if number else None
+
+    def select(self, vertices: Ints, kind: str | None) -> Ints:
+        if kind is None:
+            return vertices[self.numbers[vertices] == 0] if self.names else vertices
+        if kind not in self.names:
+            return vertices[:0]
+        return vertices[self.numbers[vertices] == 1 + self.names.index(kind)]
+
+    def state(self, vertices: int) -> dict[str, Any]:
+        return {"names": self.names, "numbers": self.numbers[:vertices]}
+
+    def restore(self, state: dict[str, Any], vertices: int) -> None:
+        what = "the kinds of the vertices"
+        self.names = msgspec.convert(state["names"], list[str])
+        require(0 < len(self.names) <= MOST_KINDS, what)
+        self.numbers = array(
+            state["numbers"], np.int8, (vertices,), what, 0, len(self.names)
+        ).copy()

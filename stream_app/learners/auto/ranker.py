@@ -1,0 +1,280 @@
+"""How much a vertex is like the confirmed cases: one walk, the blocks' columns, and two models.
+
+A logistic regression weighs the columns, and on a graph with features or interactions trees correct
+it. Both learn the cases against controls, which hold unknown cases too (Elkan and Noto, 2008). So a
+score ranks but is no probability: its odds say how many times likelier the vertex is to be a case
+than the usual one is.
+
+Where interactions go on, the models learn from vertices as they were while open. There are three
+kinds of view:
+
+- A *sweep* views a sample of the open vertices. Those that are confirmed later become its cases.
+- A case is viewed *as confirmed*, beside a few open vertices at the same moment.
+- A case with no other view is viewed *today*. Without interactions, that is every case.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_app.graph.arrays import Floats, Ints, Singles, kernel
+from stream_app.graph.graph_arrays import GraphArrays
+from stream_app.graph.labelled import LabelledGraph
+from stream_app.graph.walk import EDGES, Reach, walk_from
+from stream_app.learners.auto import evidence
+from stream_app.learners.auto.classifier import as_number
+from stream_app.learners.auto.evidence.block_set import BlockSet
+from stream_app.learners.auto.evidence.dispatch import fill_each
+from stream_app.learners.auto.evidence.site import NOBODY, Site, one_candidate
+from stream_app.learners.auto.models import boosting, forest, logistic
+from stream_app.learners.auto.models.forest import EVERY_MEMBER, Forest
+from stream_app.learners.auto.models.logistic import LogisticFit
+from stream_app.learners.auto.table import LINKED
+from stream_app.learners.auto.training.fresh_labels import FreshLabels
+from stream_app.learners.auto.training.gradual_fit import LEFT_OUT, GradualFit
+from stream_app.learners.auto.training.sampling import open_sample, stable_sample
+from stream_app.learners.auto.training.views import GONE, Views
+from stream_app.stored import number
+
+# The labels met are nearly all of one class, so the walk does not end early on that account.
+REACH = Reach(first_sample=250, sample=48, glance=EDGES, met=np.inf, majority=1.0, settling=0)
+_BATCH = 20_000  # vertices whose evidence is held at a time
+
+MOST_CASES = 1024  # that are viewed today
+CONTROLS_PER_CASE = 16
+LEAST_CONTROLS = 512
+MOST_CONTROLS = 4096
+SWEEP = 2048  # vertices
+SWEEPS_KEPT = 7
+CONFIRMED_VIEWS = 4096
+CONTROLS_AS_CONFIRMED = 4  # for each case
+LEAST_SWEEP_GAP = 200  # interactions
+SWEEP_GAP = 0.2  # as a share of the interactions so far
+LEAST_CASES_FOR_TREES = 20
+# Views of the past repeat vertices, and the graph has moved on since. So they say less than their
+# number suggests, and the weights of what moves with the graph are held closer to the first ones.
+RIDGE_OF_PAST_VIEWS = 150.0
+# Trees also learn which cases were the first to be confirmed, which is no guide to the open ones.
+TREE_SHRINKAGE = 0.5  # the share of the trees' corrections that is dropped
+_TODAY, _AS_CONFIRMED, _FIRST_SWEEP = range(3)  # strata
+
+
+class Ranker(GradualFit):
+    """Scores vertices for the graph's `positive` class. It starts with its first weights.
+
+    The regression reads the first `linear_columns` of `blocks`, and the trees read all.
+    """
+
+    def __init__(self, graph: LabelledGraph) -> None:
+        self.blocks = BlockSet(graph, evidence.FOR_CASES + evidence.FOR_TREES)
+        self.forest: Forest | None = None
+        self._fresh = FreshLabels(graph)
+        self._sweeps_made = 0
+        self._swept_at = 0  # the count of interactions at the last sweep
+        self._swept = Views(self.blocks.columns, SWEEPS_KEPT * SWEEP)
+        self._as_confirmed = Views(self.blocks.columns, CONFIRMED_VIEWS)
+        self._today = Views(self.blocks.columns, MOST_CASES + MOST_CONTROLS)
+        views = {"as_confirmed": self._as_confirmed, "swept": self._swept, "today": self._today}
+        super().__init__(graph, views)
+        self.fit = self._unfitted()
+
+    @property
+    def linear_columns(self) -> list[str]:
+        count = sum(len(block.first_weights) for block in self.blocks.among(evidence.FOR_CASES))
+        return self.blocks.columns[:count]
+
+    def evidence(self, vertices: Ints, hidden: int = NOBODY) -> Singles:
+        """A row of columns for each vertex, none of which reads the vertex's own label."""
+        graph = self.graph
+        rows = np.zeros((len(vertices), len(self.blocks.columns)))
+        vertices = vertices.astype(np.int64)
+        time = as_number(graph.now)
+        blocks = self.blocks.arrays()
+        gather(graph.arrays(), blocks, graph.positive_class, vertices, hidden, time, rows)
+        return rows.astype(np.float32)
+
+    def log_odds_of(self, vertices: Ints, rows: Singles) -> Floats:
+        """The log odds of some vertices, given their evidence."""
+        log_odds = self.fit.log_odds(rows[:, : len(self.fit.weights)])
+        if self.forest is not None:
+            # A labelled vertex is judged by the member that has not learned from it.
+            is_labelled = self.graph.labels[vertices] >= 0
+            members = np.where(is_labelled, forest.folds_of(vertices), EVERY_MEMBER)
+            log_odds += forest.first_corrections(self.forest, rows, members)
+        return log_odds
+
+    def log_odds(self, vertices: Ints, hidden: int = NOBODY) -> Floats:
+        log_odds = np.zeros(len(vertices))
+        for start in range(0, len(vertices), _BATCH):
+            some = vertices[start : start + _BATCH]
+            log_odds[start : start + _BATCH] = self.log_odds_of(some, self.evidence(some, hidden))
+        return log_odds
+
+    def scores(self, vertices: Ints, hidden: int = NOBODY) -> Floats:
+        return logistic.sigmoid(self.log_odds(vertices, hidden))
+
+    def label_changing(self, vertex: int, label: int) -> None:
+        """Count a label that a vertex is about to get or lose."""
+        graph = self.graph
+        if label == graph.positive_class:
+            self.staleness.one_changed(graph.class_sizes.item(label))
+            self._fresh.add(vertex)
+        else:
+            self.staleness.one_changed(graph.vertices)
+
+    def graph_changed(self, rebuilt: bool) -> None:
+        graph = self.graph
+        self.staleness.graph_changed(rebuilt)
+        self.update_columns()
+        cases = self._fresh.take_if_graph_moved()
+        if cases is not None:
+            count = CONTROLS_AS_CONFIRMED * len(cases)
+            controls = open_sample(graph, count, seed=graph.interactions % 2**30)
+            self._as_confirmed.queue(np.concatenate([cases, controls]), _AS_CONFIRMED)
+        # The gaps grow with the stream, so that the sweeps which are kept reach far back.
+        if graph.interactions - self._swept_at >= max(LEAST_SWEEP_GAP, SWEEP_GAP * self._swept_at):
+            self._swept_at = graph.interactions
+            self._sweeps_made += 1
+            vertices = open_sample(graph, SWEEP, seed=self._sweeps_made)
+            self._swept.queue(vertices, _FIRST_SWEEP + self._sweeps_made)
+
+    def features_changed(self, vertex: int) -> None:
+        self.staleness.one_changed(self.graph.vertices)
+        self.blocks.features_changed(vertex)
+        self.update_columns()
+
+    def update_columns(self) -> None:
+        before = self.blocks.columns
+        fitted = dict(zip(before, zip(*self.fit[1:], strict=True), strict=False))
+        if self.blocks.update_columns():
+            self._take_fit(self.fit.bias, fitted)
+            columns = self.blocks.columns
+            self.forest = self.forest and forest.with_columns(self.forest, before, columns)
+            self._set_columns(columns)
+
+    def state(self) -> dict[str, Any]:
+        pairs = zip(self.fit.centre.tolist(), self.fit.weights.tolist(), strict=True)
+        return super().state() | {
+            "blocks": self.blocks.state(),
+            "bias": self.fit.bias,
+            "columns": dict(zip(self.linear_columns, map(list, pairs), strict=True)),
+            "forest": forest.state(self.forest, self.blocks.columns),
+            "fresh": self._fresh.state(),
+            "sweeps_made": self._sweeps_made,
+            "swept_at": self._swept_at,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        what = "auto's fit to the cases"
+        self.blocks.restore(state["blocks"])
+        self._set_columns(self.blocks.columns)
+        fitted = msgspec.convert(state["columns"], dict[str, tuple[float, float]])
+        for value in (state["bias"], *(value for pair in fitted.values() for value in pair)):
+            number(value, float, what, -1e9, 1e9)
+        self._take_fit(state["bias"], fitted)
+        self.forest = forest.restored(state["forest"], self.blocks.columns)
+        self._fresh.restore(state["fresh"])
+        self._sweeps_made = number(state["sweeps_made"], int, what, most=2**30)
+        self._swept_at = number(state["swept_at"], int, what)
+        super().restore(state)
+
+    def _take_fit(self, bias: float, fitted: dict[str, tuple[float, float]]) -> None:
+        """Take each column's centre and weight by name. A new column has no weight until a fit."""
+        pairs = np.array([fitted.get(column, (0.0, 0.0)) for column in self.linear_columns])
+        self.fit = LogisticFit(bias, pairs[:, 0].copy(), pairs[:, 1].copy())
+
+    def _unfitted(self) -> LogisticFit:
+        first_weights = self.blocks.first_weights()[LINKED, : len(self.linear_columns)]
+        return LogisticFit(0.0, np.zeros(len(first_weights)), first_weights)
+
+    def _is_case(self, vertices: Ints) -> Ints:
+        positive = self.graph.positive_class
+        return (vertices != GONE) & (self.graph.labels[vertices] == positive) & (positive >= 0)
+
+    def _plan(self) -> None:
+        graph = self.graph
+        vertices = graph.present()
+        is_case = self._is_case(vertices)
+        cases = vertices[is_case]
+        others = graph.of_kind(vertices[~is_case], None)
+        case_rate = (len(cases) + 1) / (len(cases) + len(others) + 1)
+        for block in self.blocks:
+            block.fit_to_cases(*_with_controls(cases, others), case_rate)
+        self.blocks.arrays_moved()
+
+        self._today.clear()
+        if len(self._as_confirmed) < CONFIRMED_VIEWS:
+            unviewed = np.setdiff1d(cases, self._as_confirmed.vertices)
+            if len(unviewed):
+                self._today.queue(np.concatenate(_with_controls(unviewed, others)), _TODAY)
+
+    def _prepare(self) -> int:
+        return sum(block.train_step() for block in self.blocks)
+
+    def _view(self, vertices: Ints) -> Singles:
+        return self.evidence(vertices)
+
+    def _targets(self, vertices: Ints, strata: Ints) -> tuple[Ints, Ints]:
+        """A stratum teaches nothing unless it has both cases and controls."""
+        is_case = self._is_case(vertices)
+        case_rates = _case_rates(is_case, strata)
+        teaches = (case_rates > 0) & (case_rates < 1)
+        folds = forest.folds_of(np.where(vertices == GONE, np.arange(len(vertices)), vertices))
+        return np.where(teaches, is_case, LEFT_OUT), folds
+
+    def _train(self, rows: Singles, classes: Ints, folds: Ints, strata: Ints) -> Iterator[int]:
+        linear = self._unfitted()
+        trees = None
+        if len(rows):
+            # Each stratum has odds of its own, since a recent sweep has few cases as yet.
+            case_rates = _case_rates(classes, strata)
+            offsets = np.log(case_rates / (1 - case_rates))
+            linear_rows = rows[:, : len(linear.weights)]
+            past_share = np.mean(strata[classes == 1] != _TODAY).item()
+            ridges = self._ridges(past_share)
+            linear = yield from logistic.fit(linear_rows, classes, offsets, linear.weights, ridges)
+            if rows.shape[1] > len(linear.weights) and classes.sum() >= LEAST_CASES_FOR_TREES:
+                log_odds = (offsets + linear.log_odds(linear_rows))[:, None]
+                trees = yield from boosting.fit(boosting.Sample(rows, classes, folds, log_odds))
+                trees = trees and forest.scaled(trees, 1 - TREE_SHRINKAGE * past_share)
+        self.fit = linear
+        self.forest = trees
+        self._today.clear()
+
+    def _ridges(self, past_share: float) -> Floats:
+        """Each linear column's ridge, given the share of the cases' views that are of the past."""
+        parts = np.array(self.blocks.parts[: len(self.linear_columns)])
+        extra = np.where(parts == "features", 0.0, past_share * RIDGE_OF_PAST_VIEWS)
+        return logistic.RIDGE + extra
+
+
+def _with_controls(cases: Ints, others: Ints) -> tuple[Ints, Ints]:
+    """A bounded sample of some cases, and of the other vertices as their controls."""
+    cases = stable_sample(cases, MOST_CASES)
+    controls = min(MOST_CONTROLS, max(LEAST_CONTROLS, CONTROLS_PER_CASE * len(cases)))
+    return cases, stable_sample(others, controls)
+
+
+def _case_rates(is_case: Ints, strata: Ints) -> Floats:
+    """For each view, the share of its stratum that are cases."""
+    _, places, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+    return (np.bincount(places, is_case, len(sizes)) / sizes)[places]
+
+
+@kernel
+def gather(
+    graph: GraphArrays,
+    blocks: tuple[Any, ...],
+    positive: int,
+    vertices: Ints,
+    hidden: int,
+    time: float,
+    rows: Floats,
+) -> None:
+    candidates = one_candidate(positive)
+    for k in range(len(vertices)):
+        walk = walk_from(graph, vertices[k], hidden, REACH)
+        site = Site(graph, vertices[k], hidden, time, NOBODY, walk, candidates)
+        fill_each(blocks, site, rows[k : k + 1])

@@ -1,1 +1,0 @@
-"""Live views of output events. Nothing here knows where the events come from."""

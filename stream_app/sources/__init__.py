@@ -1,1 +1,0 @@
-"""Users' own records, turned into events by a mapping. The worker and a file replay share all of it."""
