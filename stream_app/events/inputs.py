@@ -97,10 +97,12 @@ class _ForGraph(Struct, tag_field="type", kw_only=True, omit_defaults=True, gc=F
 class _Timed(_ForGraph, kw_only=True):
     """An event that may have a `time`.
 
-    `same_record` says that the event before it came from the same record.
+    `same_record` says that the event before it came from the same record, and `record_continues`
+    that the event after it does.
     """
 
     same_record: bool = False
+    record_continues: bool = False
 
 
 class Configure(_ForGraph, tag="configure"):
