@@ -161,15 +161,16 @@ class Traffic(threading.Thread):
             }
             for settled in (False, True):  # `where` passes over the first
                 self._produce(SOURCE, json.dumps(record | {"settled": settled}), payer.encode())
-            first = {"time": at, "graph": "mapped"}
+            first = {"time": at, "graph": "mapped", "record_continues": True}
             later = first | {"same_record": True}
+            last = later | {"record_continues": False}
             self.note(Interaction(payer, payee, relation, {"amount": amount}, amount, **first))
             if device:
                 self.note(Interaction(payer, device, target_kind="device", **later))
             self.note(
                 Features(payer, {"last": amount}, **later),
                 Query(payee, token, **later),
-                Label(payee, record["verdict"], **later),
+                Label(payee, record["verdict"], **last),
             )
             return token
 

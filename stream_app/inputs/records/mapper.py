@@ -51,7 +51,7 @@ _EVENTS: dict[str, Callable[..., _MappedEvent]] = {
 class Mapped(NamedTuple):
     """A record's events, or the `fault` for which it is rejected, or neither if it is filtered out.
 
-    `time` orders it among the records of other partitions. `size` is the bytes of its events.
+    `time` orders it among the records of other partitions. Its events take at most `size` bytes.
     """
 
     time: float
@@ -114,7 +114,7 @@ class Mapper:
     def _map(self, record: SourceRecord) -> Mapped:
         self._value, name = self._decoder.value(record)
         self._functions.begin(record, name)
-        events: list[ClientEvent] = []
+        events: list[_MappedEvent] = []
         times = []
         size = 0
         sources = self._tombstone_sources if record.value is None else self._sources
@@ -131,6 +131,7 @@ class Mapper:
                 # A record counts once towards the graph's clock. Otherwise one wrong date, repeated
                 # in each of its events, could move the clock.
                 event.same_record = time is not None and bool(events)
+                event.record_continues = True
                 events.append(event)
                 size += len(msgspec.msgpack.encode(event))
                 if size > MAX_EVENT_BYTES:
@@ -140,6 +141,7 @@ class Mapper:
                     )
         if not events:
             return _FILTERED
+        events[-1].record_continues = False
         timestamp = inf if record.timestamp is None else record.timestamp / 1000
         return Mapped(times[0] if times else timestamp, events, size=size)
 

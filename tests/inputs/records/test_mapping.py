@@ -39,9 +39,9 @@ def test_a_record_gives_its_events_in_order_whatever_the_order_in_the_file(mappi
     assert mapped(
         mapping(text), payment(0, amount="12.50", created_at="2026-03-01T08:05:00Z")
     ).events == [
-        Interaction("a0", "a23", weight=12.5, **common),
-        Features("a0", {"country": "de"}, **common, same_record=True),
-        Query("a23", "p0", **common, same_record=True),
+        Interaction("a0", "a23", weight=12.5, **common, record_continues=True),
+        Features("a0", {"country": "de"}, **common, same_record=True, record_continues=True),
+        Query("a23", "p0", **common, same_record=True, record_continues=True),
         Label("a0", "seen", **common, same_record=True),
     ]
 
@@ -88,13 +88,14 @@ def test_an_edge_has_a_relation_and_features_and_null_is_no_value(mapping):
     loaded = mapping(PAYMENTS_WITH_DEVICES)
     paid = payment(0, type="refund", amount="12.50", abroad=True, device=7)
     common = {"graph": "accounts", "time": START}
+    not_last = common | {"record_continues": True}
     assert mapped(loaded, paid).events == [
-        Interaction("a0", "a23", "refund", {"amount": 12.5, "abroad": True}, **common),
-        Interaction("a0", "7", "uses", target_kind="device", same_record=True, **common),
+        Interaction("a0", "a23", "refund", {"amount": 12.5, "abroad": True}, **not_last),
+        Interaction("a0", "7", "uses", target_kind="device", same_record=True, **not_last),
         Query("a23", "p0", same_record=True, **common),
     ]
     bare = mapped(loaded, payment(0, amount=None))
-    assert bare.events[0] == Interaction("a0", "a23", **common)
+    assert bare.events[0] == Interaction("a0", "a23", **not_last)
 
 
 @pytest.mark.parametrize("device", [{}, {"device": None}, {"device": ""}])

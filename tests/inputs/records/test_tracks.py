@@ -137,7 +137,8 @@ def test_a_record_is_taken_whole_and_once_through_crashes_zombies_and_changes_of
     taken = []
     while events:
         first = events[0]
-        assert events[: int(first.id)] == [first] * int(first.id)
+        not_last = [replace(first, record_continues=True)] * (int(first.id) - 1)
+        assert events[: int(first.id)] == [*not_last, replace(first, record_continues=False)]
         del events[: int(first.id)]
         taken.append(int(first.vertex))
     assert sorted(taken) == list(range(300))
