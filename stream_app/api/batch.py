@@ -19,7 +19,7 @@ from stream_app.learners import Learner
 from stream_app.state.configuration import Overrides
 from stream_app.state.learning import learn_dataset, read_for_new_graph
 
-_BLOCK_VERTICES = 5000
+_BLOCK_VERTICES = 50_000  # enough to keep many cores busy
 
 
 class PredictionRow(NamedTuple):

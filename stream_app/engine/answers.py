@@ -1,10 +1,12 @@
 """The rules by which a graph answers about a vertex. Nothing here changes anything.
 
 `is_asked` says whether the learner is consulted, and `answer` makes the answer from what it said.
-A query, a prediction for many vertices and a compiled run all go through these two.
+A query and a compiled run go through these two. `ask_many` does the same to whole columns, and a
+test holds it to `ask`.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -13,11 +15,12 @@ from stream_app.events import Basis
 from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Guess, Learner
+from stream_app.learners.base import Guesses
 
 LabelsByLearner = dict[str, str | None]
 
 NO_GUESS = Guess(-1)
-_BATCH = 20_000  # vertices whose guesses are held at a time
+_BATCH = 100_000  # vertices whose guesses are held at a time
 
 
 class Subject(Struct, gc=False):
@@ -45,6 +48,14 @@ class Answer(Struct, gc=False):
     source: int | None = None
     top: list[tuple[int, float]] | None = None
     score: float | None = None
+
+
+class AnswerColumns(NamedTuple):
+    """Many vertices' answers. A label of -1 is none, as is a confidence or a score of NaN."""
+
+    labels: Ints
+    confidences: Floats
+    scores: Floats
 
 
 def repeats_label(graph: LabelledGraph, learner: Learner, subject: Subject) -> bool:
@@ -97,20 +108,23 @@ def ask(graph: LabelledGraph, learner: Learner, subject: Subject, scored: bool =
     return answer(graph, learner, subject, guess, own_score)
 
 
-def ask_many(graph: LabelledGraph, learner: Learner, vertices: Ints) -> Iterator[Answer]:
+def ask_many(graph: LabelledGraph, learner: Learner, vertices: Ints) -> AnswerColumns:
     """What `ask` gives each of some vertices, with scores. The learner is consulted in batches."""
-    is_scored = graph.settings.positive is not None
-    for start in range(0, len(vertices), _BATCH):
-        batch = vertices[start : start + _BATCH]
-        subjects = _subjects(graph, batch)
-        asked = [is_asked(graph, learner, subject) for subject in subjects]
-        found = learner.guess_many(batch[np.array(asked)], graph.positive_class)
-        guesses = iter(found.at(np.arange(len(found.scores))))
-        own_scores = iter(found.scores.tolist())
-        for subject, was_asked in zip(subjects, asked, strict=True):
-            guess = next(guesses) if was_asked else NO_GUESS
-            own_score = next(own_scores) if was_asked and is_scored else None
-            yield answer(graph, learner, subject, guess, own_score)
+    asked, unasked = _split_by_asking(graph, learner, vertices)
+    count = len(vertices)
+    columns = AnswerColumns(np.full(count, -1), np.full(count, np.nan), np.full(count, np.nan))
+    for place, subject in unasked:
+        given = answer(graph, learner, subject, NO_GUESS, None)
+        columns.labels[place] = given.label
+        if given.top:
+            columns.confidences[place] = given.top[0][1]
+        if given.score is not None:
+            columns.scores[place] = given.score
+    for start in range(0, len(asked), _BATCH):
+        places = asked[start : start + _BATCH]
+        guesses = learner.guess_many(vertices[places], graph.positive_class)
+        _write_answers(graph, guesses, columns, places)
+    return columns
 
 
 def labels_by(
@@ -134,13 +148,10 @@ def score(graph: LabelledGraph, learner: Learner, vertex: int, label: int) -> fl
 
 def scores(graph: LabelledGraph, learner: Learner, vertices: Ints, label: int) -> Floats:
     """What `score` gives each of some vertices of the graph, with NaN for None."""
-    # An unlabelled vertex with a label in reach is always asked. Only the others are looked at.
-    asked = graph.spine.reach_labels(vertices) & (graph.labels[vertices] < 0)
+    asked, unasked = _split_by_asking(graph, learner, vertices)
     found = np.full(len(vertices), np.nan)
-    others = np.flatnonzero(~asked)
-    for place, subject in zip(others.tolist(), _subjects(graph, vertices[others]), strict=True):
-        asked[place] = is_asked(graph, learner, subject)
-        if not asked[place] and subject.label >= 0:
+    for place, subject in unasked:
+        if subject.label >= 0:
             found[place] = subject.label == label
     found[asked] = learner.score_many(vertices[asked], label) if label >= 0 else 0
     return found
@@ -179,10 +190,37 @@ def _has_features_for(graph: LabelledGraph, learner: Learner, subject: Subject) 
     return learner.reads_features and store is not None and store.has(subject.vertex)
 
 
-def _subjects(graph: LabelledGraph, vertices: Ints) -> list[Subject]:
+def _split_by_asking(
+    graph: LabelledGraph, learner: Learner, vertices: Ints
+) -> tuple[Ints, list[tuple[int, Subject]]]:
+    """The places of the vertices that `is_asked` holds for, and each other's place and subject."""
     known = vertices >= 0
     labels = np.full(len(vertices), -1)
     labels[known] = graph.labels[vertices[known]]
     in_reach = np.zeros(len(vertices), np.bool_)
     in_reach[known] = graph.spine.reach_labels(vertices[known])
-    return list(map(Subject, vertices.tolist(), labels.tolist(), in_reach.tolist()))
+
+    # An unlabelled vertex with a label in reach is always asked. Only the others are looked at.
+    asked = in_reach & (labels < 0)
+    others = np.flatnonzero(~asked)
+    fields = (column[others].tolist() for column in (vertices, labels, in_reach))
+    unasked = []
+    for place, subject in zip(others.tolist(), map(Subject, *fields), strict=True):
+        if is_asked(graph, learner, subject):
+            asked[place] = True
+        else:
+            unasked.append((place, subject))
+    return np.flatnonzero(asked), unasked
+
+
+def _write_answers(
+    graph: LabelledGraph, guesses: Guesses, columns: AnswerColumns, places: Ints
+) -> None:
+    """What `answer` makes of a guess, for whole columns of them."""
+    if graph.settings.positive is not None:
+        columns.scores[places] = guesses.scores
+    if graph.settings.rules.predicts_labels:
+        labels = guesses.classes[:, 0]
+        columns.labels[places] = labels
+        if not graph.knows_one_class:
+            columns.confidences[places] = np.where(labels >= 0, guesses.probabilities[:, 0], np.nan)

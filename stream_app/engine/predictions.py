@@ -1,6 +1,7 @@
 """Answers as they are published: the prediction event, and the columns for many vertices."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -80,21 +81,15 @@ def predict_all(
 
     NaN stands for no confidence or no score.
     """
-    vertices = np.array([graph.index.get(name, -1) for name in names], np.int64)
-    labels: list[str | None] = []
-    confidences = np.full(len(names), np.nan)
-    scores = np.full(len(names), np.nan)
+    vertices = np.fromiter(map(graph.index.get, names, repeat(-1)), np.int64, len(names))
+    classes, confidences, scores = answers.ask_many(graph, learner, vertices)
     reopened = {} if clears is None else clears.reopened(vertices.tolist())
-    for row, answer in enumerate(answers.ask_many(graph, learner, vertices)):
-        if reopened and vertices.item(row) in reopened:
-            labels.append(None)
-            scores[row] = reopened[vertices.item(row)].score
-            continue
-        labels.append(label_text(graph, answer))
-        if answer.top:
-            confidences[row] = answer.top[0][1]
-        if answer.score is not None:
-            scores[row] = answer.score
+    for row in np.flatnonzero(np.isin(vertices, list(reopened))).tolist():
+        classes[row] = -1
+        confidences[row] = np.nan
+        scores[row] = reopened[vertices.item(row)].score
+    texts = np.array([*graph.classes, None], object)  # so that -1 is None
+    labels = texts[classes].tolist()
     if graph.settings.positive is None:
         return [labels, confidences]
     return [labels, confidences, scores]

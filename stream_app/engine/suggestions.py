@@ -55,6 +55,5 @@ def _uncertainty(graph: LabelledGraph, learner: Learner, vertices: Ints) -> Floa
             graph, learner, vertices, graph.class_index.get(graph.settings.positive or "", -1)
         )
     else:
-        answers = ask_many(graph, learner, vertices)
-        uncertainty = np.array([1 - answer.top[0][1] if answer.top else 1.0 for answer in answers])
+        uncertainty = 1 - ask_many(graph, learner, vertices).confidences
     return np.nan_to_num(uncertainty, nan=1.0) + _LEAST_UNCERTAINTY

@@ -9,6 +9,7 @@ from typing import Any
 from stream_app.engine import runs, snapshot
 from stream_app.engine.engine import Engine
 from stream_app.events import (
+    DEFAULT_GRAPH,
     Configure,
     Edge,
     Event,
@@ -21,6 +22,7 @@ from stream_app.events import (
     Suggest,
 )
 from stream_app.learners import BUILT_IN
+from stream_app.learners.auto.reading import fill_caches
 
 _ACCOUNTS = 160  # enough for trees to be fitted and kept
 _RING = [Edge("a", "b"), Edge("b", "c"), Edge("c", "d"), Edge("d", "a")]
@@ -58,6 +60,8 @@ def warm_up(
     for event in events:
         engine.apply(event)
     engine.apply_run([Query("b")] * runs.SHORTEST)
+    if "auto" in learners:
+        fill_caches(engine.graphs[DEFAULT_GRAPH].graph)  # as only a large batch does
     if interactions:
         snapshot.load(snapshot.dump(engine))
 

@@ -72,6 +72,17 @@ class Guesses(NamedTuple):
             scored_class,
         )
 
+    def view(self, rows: slice) -> "Guesses":
+        """A stretch of the guesses, in the same memory."""
+        return Guesses(
+            self.classes[rows],
+            self.probabilities[rows],
+            self.sources[rows],
+            self.on_spine[rows],
+            self.scores[rows],
+            self.scored_class,
+        )
+
     def at(self, rows: Ints) -> list[Guess]:
         """Some of the guesses, as `predict` would give them."""
         guesses = []

@@ -6,7 +6,8 @@
 probability, in a `table`; `ranker` scores likeness to the confirmed cases; `sample_check` and
 `fair_sample` decide whether cases may be taken for a fair sample. `serving` turns a table into an
 answer, under the `guard`, and `reasons` accounts for it. `topics` says what each column is about,
-and `named_columns` hands the columns to a model of the user's own.
+and `named_columns` hands the columns to a model of the user's own. `reading` shares many vertices
+among the cores.
 
 `evidence` has one block a file. `models` has what is fitted, `training` chooses the examples, and
 `features` reads the features around a vertex.

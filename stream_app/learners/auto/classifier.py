@@ -19,6 +19,7 @@ from stream_app.learners.auto.evidence.dispatch import fill_each, propose_each, 
 from stream_app.learners.auto.evidence.site import NOBODY, Site, choose_candidates, total
 from stream_app.learners.auto.models import linear
 from stream_app.learners.auto.models.linear import Drift, LinearModel
+from stream_app.learners.auto.reading import read_in_stretches
 from stream_app.learners.auto.serving import Blend
 from stream_app.learners.auto.table import (
     ALONE,
@@ -108,11 +109,23 @@ class Classifier:
     def guess_without_own_labels(self, vertices: Ints) -> Guesses:
         """Each vertex's likeliest class and its positive score, with no blend or guard."""
         guesses = Guesses.empty(len(vertices), 1, self.graph.positive_class)
-        vertices = vertices.astype(np.int64)
-        time = as_number(self.graph.now)
-        arrays = self.serving_arrays()
-        guess_all(arrays, guard.new_counts(), serving.NO_BLEND, vertices, vertices, time, guesses)
+        self.guess_into(guesses, vertices, guard.new_counts(), serving.NO_BLEND, hide_own=True)
         return guesses
+
+    def guess_into(
+        self, guesses: Guesses, vertices: Ints, guard_counts: Ints, blend: Blend, hide_own: bool
+    ) -> None:
+        """Write the guess that is served for each vertex, if asked without its own label."""
+        arrays = self.serving_arrays()
+        time = as_number(self.graph.now)
+
+        def read(stretch: slice) -> None:
+            some = vertices[stretch].astype(np.int64)
+            hidden = some if hide_own else np.full(len(some), NOBODY)
+            their_blend = blend._replace(offsets=blend.offsets[stretch])
+            guess_all(arrays, guard_counts, their_blend, some, hidden, time, guesses.view(stretch))
+
+        read_in_stretches(self.graph, len(vertices), read)
 
     def serving_arrays(self) -> ClassifierArrays:
         return self.arrays(with_trees=self.has_forest)

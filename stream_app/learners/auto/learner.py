@@ -10,7 +10,7 @@ from stream_app.events import Settings
 from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto import evidence, guard, reasons, serving
-from stream_app.learners.auto.classifier import Classifier, as_number, guess_all
+from stream_app.learners.auto.classifier import Classifier
 from stream_app.learners.auto.evidence.block import Block
 from stream_app.learners.auto.evidence.block_set import BlockSet
 from stream_app.learners.auto.evidence.site import NOBODY
@@ -358,10 +358,6 @@ class Auto(Learner):
     ) -> Guesses:
         guesses = Guesses.empty(len(vertices), top, scored_class)
         if self.classifier is not None:
-            arrays = self.classifier.serving_arrays()
             blend = self._blend_at(vertices)
-            time = as_number(self.graph.now)
-            vertices = vertices.astype(np.int64)
-            hidden = vertices if hide_own else np.full(len(vertices), NOBODY)
-            guess_all(arrays, self._guard, blend, vertices, hidden, time, guesses)
+            self.classifier.guess_into(guesses, vertices, self._guard, blend, hide_own)
         return guesses

@@ -31,6 +31,7 @@ from stream_app.learners.auto.evidence.site import NOBODY, Site, one_candidate
 from stream_app.learners.auto.models import boosting, forest, logistic
 from stream_app.learners.auto.models.forest import EVERY_MEMBER, Forest
 from stream_app.learners.auto.models.logistic import LogisticFit
+from stream_app.learners.auto.reading import read_in_stretches
 from stream_app.learners.auto.table import LINKED
 from stream_app.learners.auto.training.fresh_labels import FreshLabels
 from stream_app.learners.auto.training.gradual_fit import LEFT_OUT, GradualFit
@@ -40,7 +41,6 @@ from stream_app.stored import number
 
 # The labels met are nearly all of one class, so the walk does not end early on that account.
 REACH = Reach(first_sample=250, sample=48, glance=EDGES, met=np.inf, majority=1.0, settling=0)
-_BATCH = 20_000  # vertices whose evidence is held at a time
 
 MOST_CASES = 1024  # that are viewed today
 CONTROLS_PER_CASE = 16
@@ -107,9 +107,13 @@ class Ranker(GradualFit):
 
     def log_odds(self, vertices: Ints, hidden: int = NOBODY) -> Floats:
         log_odds = np.zeros(len(vertices))
-        for start in range(0, len(vertices), _BATCH):
-            some = vertices[start : start + _BATCH]
-            log_odds[start : start + _BATCH] = self.log_odds_of(some, self.evidence(some, hidden))
+        self.blocks.arrays()  # renewed here, if need be, and not by several threads at once
+
+        def read(stretch: slice) -> None:
+            some = vertices[stretch]
+            log_odds[stretch] = self.log_odds_of(some, self.evidence(some, hidden))
+
+        read_in_stretches(self.graph, len(vertices), read)
         return log_odds
 
     def scores(self, vertices: Ints, hidden: int = NOBODY) -> Floats:
