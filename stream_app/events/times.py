@@ -1,7 +1,6 @@
 """What a time means, whether it is in an event, a record, a file or a data frame."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
@@ -68,15 +67,26 @@ def seconds(time: float | str) -> float:
     >>> seconds("20260301") == seconds(20260301) == seconds("2026-03-01")
     True
     """
-    with suppress(ValueError, OverflowError):
-        if isinstance(time, str) and not re.fullmatch(NUMBER, time.strip()):
-            text = time.strip()
-            if is_ambiguous(text):
-                raise ValueError(text)
-            return date_seconds(text, date_order(text) == "day-first")
-        date = None if isinstance(time, float) else date_in_figures(str(time).strip())
+    if type(time) is float and -LAST_SECOND < time < LAST_SECOND:
+        return time
+    try:
+        if isinstance(time, str):
+            return _text_seconds(time.strip())
+        date = None if isinstance(time, float) else date_in_figures(str(time))
         return number_seconds(float(time)) if date is None else date
-    raise not_a_time(time)
+    except (ValueError, OverflowError):
+        raise not_a_time(time) from None
+
+
+def _text_seconds(text: str) -> float:
+    if text[4:5] == "-" and text[:4].isdigit():  # the year is first, as in ISO 8601
+        return date_seconds(text, day_first=False)
+    if re.fullmatch(NUMBER, text):
+        date = date_in_figures(text)
+        return number_seconds(float(text)) if date is None else date
+    if is_ambiguous(text):
+        raise ValueError(text)
+    return date_seconds(text, date_order(text) == "day-first")
 
 
 def not_a_time(time: float | str) -> EventError:
@@ -128,7 +138,9 @@ def date_seconds(text: str, day_first: bool) -> float:
         moment = _parse_iso(text) or _parse(text, day_first)
     except (ArithmeticError, KeyError, OSError) as error:
         raise ValueError(text) from error
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return moment.timestamp()
 
 
 def _parse_iso(text: str) -> datetime | None:

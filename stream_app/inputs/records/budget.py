@@ -21,6 +21,9 @@ class Budget:
         self._steps = steps
         self._left = steps
 
+    def renew(self) -> None:
+        self._left = self._steps
+
     def spend(self, steps: int) -> None:
         """Raises `EventError` once the budget is used up."""
         self._left -= steps
@@ -34,4 +37,4 @@ def steps_for(value: object) -> int:
     """The cost of going once through a text, or through the top level of an array or an object."""
     if isinstance(value, str):
         return len(value) // CHARACTERS_PER_STEP
-    return len(value) if isinstance(value, list | dict) else 0
+    return len(value) if isinstance(value, (list, dict)) else 0

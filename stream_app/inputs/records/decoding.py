@@ -28,10 +28,11 @@ class TopicDecoder:
         self._is_avro = registry is not None and self._source.format == "avro"
         self._rejected = {schema for source in sources for schema in source.reject_schemas}
 
-    def value(self, record: SourceRecord) -> Decoded:
+    def value(self, record: SourceRecord) -> tuple[Any, str | None]:
+        """A record's value, and the full name of its type if it is an Avro record."""
         data = record.value
         if data is None:
-            return Decoded(None)
+            return None, None
         if isinstance(data, Decoded):
             return data
         if len(data) > MAX_RECORD_BYTES:
@@ -40,7 +41,7 @@ class TopicDecoder:
             )
         if self._is_avro and not record.is_json:
             return self._avro(data, "value", record.headers)
-        return Decoded(read_json(data))
+        return read_json(data), None
 
     def key(self, data: bytes, headers: Headers) -> Any:
         match self._source.key_format:

@@ -1,9 +1,10 @@
 """JMESPath over a record's value, with functions for its key, headers and timestamp."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import jmespath
+import msgspec
 from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions, signature
 from jmespath.visitor import TreeInterpreter
@@ -11,6 +12,7 @@ from jmespath.visitor import TreeInterpreter
 from stream_app.errors import InputError, brief
 from stream_app.inputs.records.budget import CHARACTERS_PER_STEP, Budget, steps_for
 from stream_app.inputs.records.framing import Headers
+from stream_app.inputs.records.paths import NotPlain, compile_plain
 from stream_app.inputs.records.values import Decoded, Unreadable
 
 MAX_EXPRESSION = 100_000
@@ -18,7 +20,7 @@ _KEY_BYTES_PER_STEP = 4
 _UNREAD = object()
 
 
-class SourceRecord(NamedTuple):
+class SourceRecord(msgspec.Struct, frozen=True, gc=False):
     """A Kafka record, or what a file has of one.
 
     `timestamp` is in milliseconds, and a tombstone has no `value`. A line of a file `is_json`
@@ -41,13 +43,14 @@ class RecordFunctions(Functions):
 
     def __init__(self, read_key: Callable[[bytes, Headers], Any]) -> None:
         self._read_key = read_key
+        self.budget = Budget()
         self.begin(SourceRecord(None))
 
     def begin(self, record: SourceRecord, name: str | None = None) -> None:
         """Turn to the next record, with a fresh budget. `name` is that of its Avro type."""
         self.record = record
         self._name = name
-        self.budget = Budget()
+        self.budget.renew()
         self._key: Any = _UNREAD
 
     def call_function(self, function_name: str, resolved_args: Any) -> Any:
@@ -110,18 +113,19 @@ class Expression:
             )
         try:
             compiled = jmespath.compile(text)
-            calls = [
-                node for node in _nodes(compiled.parsed) if node["type"] == "function_expression"
-            ]
+            nodes = list(_nodes(compiled.parsed))
         except (JMESPathError, RecursionError) as error:
             position = getattr(error, "lex_position", getattr(error, "lexer_position", 0))
             raise InputError(
                 f'"{brief(text)}" is not JMESPath, at character {position + 1}. '
                 "A text is written 'so', a number `1`, and a field with an odd name \"so\""
             ) from error
+        calls = [node for node in nodes if node["type"] == "function_expression"]
         for call in calls:
             _check_call(call["value"], len(call["children"]))
         self.tree = compiled.parsed
+        self.node_count = len(nodes)
+        self.get_plain = compile_plain(self.tree)
         self.calls = {call["value"] for call in calls}
         self.is_null = compiled.parsed["type"] == "literal" and compiled.parsed["value"] is None
 
@@ -134,16 +138,24 @@ class Evaluator(TreeInterpreter):
 
     def __init__(self, functions: RecordFunctions) -> None:
         super().__init__(jmespath.Options(custom_functions=functions))
-        self._functions = functions
+        self._budget = functions.budget
 
     def evaluate(self, expression: Expression, value: Any) -> Any:
         """Raises `EventError` past the budget, and all kinds of error on data of the wrong type."""
+        if expression.get_plain is not None:
+            try:
+                result = expression.get_plain(value)
+            except NotPlain:
+                pass
+            else:
+                self._budget.spend(expression.node_count + steps_for(result))
+                return result
         result = self.visit(expression.tree, value)
-        self._functions.budget.spend(steps_for(result))  # the caller goes through it
+        self._budget.spend(steps_for(result))  # the caller goes through it
         return result
 
     def visit(self, node: Any, *args: Any, **_: Any) -> Any:
-        self._functions.budget.spend(1)
+        self._budget.spend(1)
         result = TreeInterpreter.visit(self, node, *args)
         if type(result) is Unreadable:
             result.fail()

@@ -4,7 +4,6 @@ Each function raises `EventError` for a result that its field cannot take.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from math import isfinite, nan
 from typing import Any
 
@@ -12,7 +11,7 @@ import msgspec
 
 from stream_app.errors import EventError, brief
 from stream_app.events import Features, seconds
-from stream_app.events.values import as_kind, as_name, as_text
+from stream_app.events.values import MAX_NAME, MAX_TEXT, as_kind, as_name, as_text
 from stream_app.inputs.records.values import Unreadable
 
 Reader = Callable[[Any], Any]
@@ -33,9 +32,8 @@ def is_truthy(value: Any) -> bool:
 
 
 def read_time(value: Any) -> float:
-    if not isinstance(value, str | int | float) or isinstance(value, bool):
-        raise _wrong_type(value, "a time")
-    if isinstance(value, str) and len(value) > _MAX_TIME_CHARACTERS:
+    is_short_text = type(value) is str and len(value) <= _MAX_TIME_CHARACTERS
+    if not (is_short_text or type(value) in (int, float)):
         raise _wrong_type(value, "a time")
     return seconds(value)
 
@@ -59,6 +57,8 @@ def read_kind(value: Any) -> str | None:
 
 
 def _text(value: Any) -> str:
+    if type(value) is str and value.isascii() and len(value) <= MAX_TEXT:
+        return value
     # pandas writes 7.0 for 7 in a column that has gaps.
     if isinstance(value, float) and value.is_integer() and abs(value) < _MAX_EXACT_FLOAT:
         return str(int(value))
@@ -94,36 +94,40 @@ def _interaction_weight(value: Any) -> float:
 
 def _number_or_nan(value: Any) -> float:
     """A number may be written as text, as amounts of money often are."""
-    if isinstance(value, str | int | float) and not isinstance(value, bool):
-        with suppress(ValueError):
-            return float(value)
-    return nan
+    try:
+        return float(value) if type(value) in (float, int, str) else nan
+    except ValueError:
+        return nan
 
 
 def _vertex_features(value: Any) -> dict[str, float | str | bool | None]:
-    features = {name: _vertex_feature(name, given) for name, given in _by_name(value).items()}
-    return Features("", features).features  # making an event applies its own checks
+    features = {}
+    for name, given in _by_name(value).items():
+        features[name] = _vertex_feature(name, given)
+    return features
 
 
 def _vertex_feature(name: str, value: Any) -> float | str | bool | None:
-    if value is None or isinstance(value, bool):
-        return value
-    if isinstance(value, str):
+    if len(name) > MAX_NAME or (type(value) is str and len(value) > MAX_TEXT):
+        Features("", {name: value})  # the event refuses it, and says why
+    if type(value) is str:
         return _valid_text(value)
-    if not (isinstance(value, int | float) and isfinite(value)):
-        raise _wrong_type(value, f"a finite number or a text, for feature {brief(name)}")
-    return float(value)
+    if type(value) in (float, int) and isfinite(value):
+        return float(value)
+    if value is None or type(value) is bool:
+        return value
+    raise _wrong_type(value, f"a finite number or a text, for feature {brief(name)}")
 
 
 def _edge_features(value: Any) -> dict[str, float | bool]:
     """Null is no value, for one feature or for all."""
     if value is None:
         return {}
-    return {
-        as_name(name, "edge feature"): _edge_feature(name, given)
-        for name, given in _by_name(value).items()
-        if given is not None
-    }
+    features = {}
+    for name, given in _by_name(value).items():
+        if given is not None:
+            features[as_name(name, "edge feature")] = _edge_feature(name, given)
+    return features
 
 
 def _edge_feature(name: str, value: Any) -> float | bool:
@@ -141,7 +145,8 @@ def _by_name(value: Any) -> dict[str, Any]:
     for name in value:
         if not isinstance(name, str):  # merge() takes an array of pairs for an object
             raise _wrong_type(name, "a text, as the name of a feature")
-        _valid_text(name)
+        if not name.isascii():
+            _valid_text(name)
     return value
 
 

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, NamedTuple
@@ -31,6 +32,7 @@ from stream_app.inputs.records.mapper import Mapped, Mapper
 from stream_app.inputs.records.mapping import Mapping
 
 MAX_PARTITIONS = 200
+_CHUNK_BYTES = 1 << 15  # of the records that are spooled together
 _AVRO_MAGIC = b"Obj\1"
 _DECODED_BY_KCAT = re.compile(rb'.*[^\\]"(key|value)_schema_id": ?\d')
 
@@ -88,7 +90,7 @@ def _outcomes(
             for graph, topic, mapper in mappers
             for path in partitions[topic]
         ]
-        yield from heapq.merge(*streams, key=lambda outcome: outcome.mapped.time)
+        yield from heapq.merge(*streams, key=attrgetter("mapped.time"))
     for _, _, mapper in mappers:
         for message in mapper.warnings.messages():
             say(f"warning: {message}")
@@ -103,31 +105,57 @@ def _refusing_avro(records: Iterator[_LocatedRecord]) -> Iterator[_LocatedRecord
         yield partition, where, record
 
 
+class _SpoolFile:
+    """Pickles one partition's records in chunks, which is several times as fast as singly."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self._chunk: list[tuple[str, SourceRecord]] = []
+        self._size = 0
+
+    def add(self, where: str, record: SourceRecord) -> None:
+        self._chunk.append((where, record))
+        # The size of anything but a bare line is not known, and may be large.
+        if record.is_json and isinstance(record.value, bytes):
+            self._size += len(record.value)
+        else:
+            self._size += _CHUNK_BYTES
+        if self._size >= _CHUNK_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        pickle.dump(self._chunk, self.file)
+        self._chunk = []
+        self._size = 0
+
+
 def _spool(records: Iterator[_LocatedRecord], stem: Path) -> list[Path]:
     """Sort records into a file for each partition.
 
     The merge reads those side by side, and once for each graph.
     """
-    files: dict[int, BinaryIO] = {}
+    spools: dict[int, _SpoolFile] = {}
     with ExitStack() as stack:
         for partition, where, record in records:
-            if partition not in files:
-                if len(files) == MAX_PARTITIONS:
+            if partition not in spools:
+                if len(spools) == MAX_PARTITIONS:
                     raise InputError(
                         f"{where}: a topic's files may have at most {MAX_PARTITIONS} partitions"
                     )
-                path = Path(f"{stem}-{len(files)}")
-                files[partition] = stack.enter_context(path.open("wb"))
-            pickle.dump((where, record), files[partition])
-    return [Path(files[partition].name) for partition in sorted(files)]
+                path = Path(f"{stem}-{len(spools)}")
+                spools[partition] = _SpoolFile(stack.enter_context(path.open("wb")))
+            spools[partition].add(where, record)
+        for spool in spools.values():
+            spool.flush()
+    return [Path(spools[partition].file.name) for partition in sorted(spools)]
 
 
 def _mapped(graph: str, mapper: Mapper, path: Path) -> Iterator[RecordOutcome]:
     """Map the records in one of the files that `_spool` wrote."""
     with path.open("rb") as file, suppress(EOFError):
         while True:
-            where, record = pickle.load(file)
-            yield RecordOutcome(graph, where, mapper.fetch_and_map(record))
+            for where, record in pickle.load(file):
+                yield RecordOutcome(graph, where, mapper.fetch_and_map(record))
 
 
 def _records(topic: str, path: str) -> Iterator[_LocatedRecord]:

@@ -4,6 +4,8 @@ import json
 from base64 import b64decode
 from typing import Any
 
+import msgspec
+
 from stream_app.errors import EventError, brief
 from stream_app.inputs.records.framing import prefix_size
 from stream_app.inputs.records.values import (
@@ -14,8 +16,9 @@ from stream_app.inputs.records.values import (
     decimal,
 )
 
+_STRICT = msgspec.json.Decoder()
 # Python writes NaN and Infinity into JSON. They are null, as they are in Avro.
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+_LENIENT = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
 
 def read_json(data: bytes, format_key: str = "format") -> Any:
@@ -24,16 +27,23 @@ def read_json(data: bytes, format_key: str = "format") -> Any:
     Bytes that are not UTF-8 become surrogates, which are refused if they reach an event.
     `format_key` is the key of the mapping that an error advises.
     """
-    prefix = prefix_size(data)  # serializers for JSON Schema write one too
-    body = data[prefix:]
     try:
-        value = _DECODER.decode(body.decode("utf-8-sig", "surrogateescape"))
-    except (ValueError, RecursionError) as error:
-        advice = f'; if it is Avro, set {format_key} = "avro"' if prefix else ""
-        raise EventError(f"the record is not JSON ({brief(str(error), 200)}){advice}") from error
+        value = _STRICT.decode(data)  # several times as fast
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        value = _read_leniently(data, format_key)
     if isinstance(value, dict) and "schema" in value and "payload" in value:
         value["payload"] = _typed(value["payload"], value["schema"])
     return value
+
+
+def _read_leniently(data: bytes, format_key: str) -> Any:
+    prefix = prefix_size(data)  # serializers for JSON Schema write one too
+    body = data[prefix:]
+    try:
+        return _LENIENT.decode(body.decode("utf-8-sig", "surrogateescape"))
+    except (ValueError, RecursionError) as error:
+        advice = f'; if it is Avro, set {format_key} = "avro"' if prefix else ""
+        raise EventError(f"the record is not JSON ({brief(str(error), 200)}){advice}") from error
 
 
 def _typed(value: Any, schema: Any) -> Any:

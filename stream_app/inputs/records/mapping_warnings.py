@@ -1,7 +1,6 @@
 """Notice the mistakes in a mapping that reject no record, such as a misspelt field."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -26,17 +25,20 @@ class MappingWarnings:
 
     def __init__(self, topic: str) -> None:
         self._topic = topic
-        self._counts = defaultdict[tuple[Expression, str | None], _Counts](_Counts)
+        self._counts: dict[tuple[Expression, str | None], _Counts] = {}
         self.records = 0
         self.filtered = 0
 
-    def note(self, expression: Expression, result: Any) -> None:
+    def note(self, expression: Expression, result: Any) -> bool:
+        """Count a result. Return whether the expression's later results could change a warning."""
         if expression.is_null or expression.name == "where":
-            return
+            return False
         self._count(expression, None, result)
         if isinstance(result, dict):
             for feature, value in result.items():
                 self._count(expression, feature, value)
+            return True
+        return result is None
 
     def messages(self) -> Iterator[str]:
         if self.records and self.filtered == self.records:
@@ -58,9 +60,11 @@ class MappingWarnings:
                 )
 
     def _count(self, expression: Expression, feature: str | None, value: Any) -> None:
-        if len(self._counts) >= _MAX_WATCHED and (expression, feature) not in self._counts:
-            return
-        counts = self._counts[expression, feature]
+        counts = self._counts.get((expression, feature))
+        if counts is None:
+            if len(self._counts) >= _MAX_WATCHED:
+                return
+            counts = self._counts[expression, feature] = _Counts()
         counts.results += 1
         if value is None:
             counts.nulls += 1

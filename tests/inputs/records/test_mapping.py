@@ -1,4 +1,5 @@
 import json
+import random
 from itertools import product
 
 import pytest
@@ -19,6 +20,7 @@ from stream_app.events import (
     encode,
 )
 from stream_app.inputs.records.expressions import RecordFunctions, SourceRecord
+from stream_app.inputs.records.json_decoder import read_json
 from stream_app.inputs.records.mapper import Mapper
 
 
@@ -448,3 +450,12 @@ def test_bytes_that_are_not_text_reach_neither_an_event_nor_a_fault(mapping, rul
 )
 def test_an_empty_text_is_no_vertex(mapping, rule, empty):
     assert "an empty text" in mapped(mapping(source(rule)), {"a": "x", "b": empty}).fault
+
+
+def test_a_record_reads_the_same_whichever_json_decoder_takes_it():
+    """A byte-order mark sends a record to the lenient decoder."""
+    draw = random.Random(0)
+    for _ in range(2000):
+        whole = draw.randrange(10 ** draw.randint(1, 25))
+        text = f'[{whole}, -{whole}, {whole}.{whole}e{draw.randint(-330, 310)}, "\\u00e9"]'.encode()
+        assert repr(read_json(text)) == repr(read_json(b"\xef\xbb\xbf" + text))
