@@ -7,4 +7,6 @@
 | `measure.py` | timing, and printing a figure beside its baseline and target |
 | `deployment.py` | a broker, topics and workers for the suites that need Kafka |
 | `baselines.py` | the plain Kafka programs that a worker is compared with |
+| `payment_stream.py` | a seeded stream of payments, with its mapping |
+| `feature_pipeline.py` | features from `snapml` and then LightGBM, a baseline on that stream |
 """

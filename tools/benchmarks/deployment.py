@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
 
 from local_kafka import Broker
 from local_worker import Worker, until
@@ -73,19 +74,17 @@ class Deployment(ExitStack):
 
     def send(self, steps: Iterable[GraphEvent | Load]) -> None:
         """Write to the ordered topic, one event a record."""
-        producer = Producer(
-            {
-                "linger.ms": 20,
-                "partitioner": "murmur2",
-                "enable.idempotence": True,
-                **self._settings,
-            }
-        )
-        for number, event in enumerate(event for step in steps for event in pieces(step)):
-            producer.produce(self.topics.events, encode(event), event.graph)
-            if number % 20_000 == 0:
-                producer.flush()
-        producer.flush()
+        events = (event for step in steps for event in pieces(step))
+        self._write(self.topics.events, ((event.graph, event) for event in events))
+
+    def fill_source(
+        self, topic: str, records: Iterable[tuple[str, object]], partitions: int
+    ) -> None:
+        """Create a topic such as a team has of its own, and write keys and values to it."""
+        admin = AdminClient(self._settings)
+        admin.create_topics([NewTopic(topic, partitions)])[topic].result()
+        until(lambda: topic in admin.list_topics(timeout=30).topics)
+        self._write(topic, records)
 
     def records(self, topic: str) -> int:
         """How many records a topic has taken."""
@@ -131,6 +130,21 @@ class Deployment(ExitStack):
                 sent_at = float(answer["id"])
                 waits.setdefault(answer["id"], (time.perf_counter() - sent_at) * 1000)
         return list(waits.values())
+
+    def _write(self, topic: str, records: Iterable[tuple[str, object]]) -> None:
+        producer = Producer(
+            {
+                "linger.ms": 20,
+                "partitioner": "murmur2",
+                "enable.idempotence": True,
+                **self._settings,
+            }
+        )
+        for number, (key, value) in enumerate(records):
+            producer.produce(topic, encode(value), key)
+            if number % 20_000 == 0:
+                producer.flush()
+        producer.flush()
 
     def _consumer_at_end(self, topic: str) -> Consumer:
         consumer = self._consumer()

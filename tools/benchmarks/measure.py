@@ -65,6 +65,13 @@ def run_python(*arguments: object, env: Mapping[str, str] | None = None) -> Usag
     return Usage(float(elapsed), int(kilobytes) / 1024, float(busy))
 
 
+def cpu_seconds_so_far(pid: int) -> float:
+    """The processor time of a running process, with all its threads."""
+    after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    user_ticks, system_ticks = map(int, after_name[11:13])
+    return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
+
+
 def interleaved_medians(rounds: int, *measurements: Callable[[], float]) -> list[float]:
     """The median of each measurement over some rounds.
 
