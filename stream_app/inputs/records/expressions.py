@@ -1,6 +1,7 @@
 """JMESPath over a record's value, with functions for its key, headers and timestamp."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import jmespath
@@ -12,7 +13,7 @@ from jmespath.visitor import TreeInterpreter
 from stream_app.errors import InputError, brief
 from stream_app.inputs.records.budget import CHARACTERS_PER_STEP, Budget, steps_for
 from stream_app.inputs.records.framing import Headers
-from stream_app.inputs.records.paths import NotPlain, compile_plain
+from stream_app.inputs.records.paths import Getter, NotPlain, compile_plain
 from stream_app.inputs.records.values import Decoded, Unreadable
 
 MAX_EXPRESSION = 100_000
@@ -125,7 +126,6 @@ class Expression:
             _check_call(call["value"], len(call["children"]))
         self.tree = compiled.parsed
         self.node_count = len(nodes)
-        self.get_plain = compile_plain(self.tree)
         self.calls = {call["value"] for call in calls}
         self.is_null = compiled.parsed["type"] == "literal" and compiled.parsed["value"] is None
 
@@ -140,16 +140,29 @@ class Evaluator(TreeInterpreter):
         super().__init__(jmespath.Options(custom_functions=functions))
         self._budget = functions.budget
 
-    def evaluate(self, expression: Expression, value: Any) -> Any:
-        """Raises `EventError` past the budget, and all kinds of error on data of the wrong type."""
-        if expression.get_plain is not None:
+    def function_of(self, expression: Expression) -> Getter:
+        """A function from a record's value to the expression's result.
+
+        It raises `EventError` past the budget, and all kinds of error on data of the wrong type.
+        """
+        interpret = partial(self.interpret, expression)
+        get_plain = compile_plain(expression.tree)
+        if get_plain is None:
+            return interpret
+        spend = self._budget.spend
+        steps = expression.node_count
+
+        def evaluate(value: Any) -> Any:
             try:
-                result = expression.get_plain(value)
+                result = get_plain(value)
             except NotPlain:
-                pass
-            else:
-                self._budget.spend(expression.node_count + steps_for(result))
-                return result
+                return interpret(value)
+            spend(steps + steps_for(result))
+            return result
+
+        return evaluate
+
+    def interpret(self, expression: Expression, value: Any) -> Any:
         result = self.visit(expression.tree, value)
         self._budget.spend(steps_for(result))  # the caller goes through it
         return result

@@ -51,13 +51,13 @@ class RuleCompiler:
 
     def _field(self, expression: Expression, read: Reader) -> FieldGetter:
         """A function that evaluates an expression, and checks the result with `read`."""
-        evaluate = self._evaluator.evaluate
+        evaluate = self._evaluator.function_of(expression)
         is_watched = True
 
         def get(value: Any) -> Any:
             nonlocal is_watched
             try:
-                result = evaluate(expression, value)
+                result = evaluate(value)
                 checked = read(result)
             except SchemaWanted:
                 raise

@@ -9,6 +9,7 @@ from math import inf
 from typing import NamedTuple
 
 from aiokafka import ConsumerRecord, TopicPartition
+from msgspec import Struct
 from msgspec.structs import replace
 
 from stream_app.events import Defaults, Rejected
@@ -29,7 +30,7 @@ class Rewritten(Exception):
     """The last offset that the graph took from a partition now holds a different record."""
 
 
-class _Step(NamedTuple):
+class _Step(Struct, frozen=True, gc=False):
     """A move to `position`, past a record or a loss if there is one."""
 
     time: float
@@ -102,7 +103,9 @@ def take(cursors: Sequence[SourceCursor], partitions: int, defaults: Defaults) -
     queues = [cursor.waiting for cursor in cursors]
     last = None  # the number of the cursor that the open journal record is for
     size = 0  # of that record
-    for number, (_, position, mapped, loss) in merged(queues, behind):
+    for number, step in merged(queues, behind):
+        position = step.position
+        mapped = step.mapped
         topic, partition = cursors[number].partition
         if number != last or size > _RUN_BYTES or len(batch.records[-1].entries) >= _RUN_ENTRIES:
             batch.records.append(EventsRecord(partitions, defaults, topic, partition, []))
@@ -111,8 +114,8 @@ def take(cursors: Sequence[SourceCursor], partitions: int, defaults: Defaults) -
         run = batch.records[-1]
         offset = position.until - 1
         run.position = position
-        if loss:
-            batch.rejected.append(loss.rejection(position.graph))
+        if step.loss:
+            batch.rejected.append(step.loss.rejection(position.graph))
         if mapped is None:
             continue
         stamp = position.stamp or 0

@@ -15,6 +15,7 @@ from stream_app.inputs.records.expressions import (
     SourceRecord,
 )
 from stream_app.inputs.records.mapper import Mapper
+from stream_app.inputs.records.paths import compile_plain
 from stream_app.inputs.records.values import Decoded, Unreadable
 
 NAMES = "abc"
@@ -45,12 +46,15 @@ def random_object(draw):
     return parent + "{" + ", ".join(f"{key}: {random_member(draw)}" for key in keys) + "}"
 
 
-def outcome(expression, value, steps):
+def outcome(expression, value, steps, compiled):
     """An expression's result or error, given a budget of so many steps."""
     functions = RecordFunctions(lambda key, headers: None)
     functions.budget.spend(MAX_STEPS - steps)
+    evaluator = Evaluator(functions)
     try:
-        return repr(Evaluator(functions).evaluate(expression, value))
+        if compiled:
+            return repr(evaluator.function_of(expression)(value))
+        return repr(evaluator.interpret(expression, value))
     except EventError as error:
         return f"error: {error}"
 
@@ -61,14 +65,16 @@ def test_a_plain_expression_has_the_interpreters_result_or_error_on_any_budget(s
     kinds = set()
     for _ in range(300):
         text = draw.choice([random_member, random_object])(draw)
-        compiled = Expression("edge.features", text)
-        interpreted = Expression("edge.features", text)
-        interpreted.get_plain = None
-        assert compiled.get_plain is not None, text
+        expression = Expression("edge.features", text)
+        assert compile_plain(expression.tree) is not None, text
         value = random_value(draw)
         for steps in [*range(25), MAX_STEPS]:
-            expected = outcome(interpreted, value, steps)
-            assert outcome(compiled, value, steps) == expected, (text, value, steps)
+            expected = outcome(expression, value, steps, compiled=False)
+            assert outcome(expression, value, steps, compiled=True) == expected, (
+                text,
+                value,
+                steps,
+            )
             kinds.add(expected[:15] if expected.startswith("error") else "result")
     assert kinds == {"result", "error: it takes", "error: it reads"}
 
@@ -117,4 +123,4 @@ def test_a_mapping_gives_the_same_events_faults_and_warnings_either_way(mapping,
     ["a[0]", "a.*", "a || b", "a | b", "key().a", "{x: a[0]}", "{x: {y: a}}", "{x: a}.x", "[a]"],
 )
 def test_any_other_expression_is_left_to_the_interpreter(text):
-    assert Expression("query.id", text).get_plain is None
+    assert compile_plain(Expression("query.id", text).tree) is None

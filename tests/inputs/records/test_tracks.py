@@ -217,3 +217,13 @@ def test_a_graph_on_two_partitions_of_a_topic_is_warned_of_once(caplog):
     assert [message[:50] for message in caplog.messages] == [
         "graph a arrives on two partitions of e, 0 and 2, s"
     ]
+
+
+def test_a_file_of_many_chunks_keeps_every_record_its_order_and_its_place(mapping, tmp_path):
+    lines = [json.dumps(payment(number)) for number in range(1000)]
+    lines[500] = "null"
+    (tmp_path / "long.jsonl").write_text("\n".join(lines))
+    found = list(outcomes(mapping(PAYMENTS), [("payments", "long.jsonl")], print))
+    assert [outcome.where for outcome in found] == [f"long.jsonl line {k + 1}" for k in range(1000)]
+    ids = [outcome.mapped.events[-1].id for outcome in found if outcome.mapped.events]
+    assert ids == [f"p{k}" for k in range(1000) if k != 500]
