@@ -53,7 +53,7 @@ from stream_app.engine import Engine, probabilities
 from stream_app.engine.answers import open_vertices
 from stream_app.engine.predictions import predict_all
 from stream_app.errors import InputError
-from stream_app.events import Edge, GraphUpdate, Interaction, Rank, Suggest
+from stream_app.events import Edge, GraphUpdate, Interaction, Rank, Suggest, Sweep
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Learner
 
@@ -381,13 +381,19 @@ class Predictor:
         suggestions = handle.engine.look_up(Suggest(index(k), kind, graph=handle.name))
         return [handle.vertices.values[text] for text in suggestions.vertices]
 
-    def alerts(self) -> list[Crossing]:
-        """The vertices that have risen past `alert_above` since this was last called.
+    def alerts(self, *, sweep: bool = False) -> list[Crossing]:
+        """The vertices that have been found above `alert_above` since this was last called.
 
-        Only the latest 10,000 are kept.
+        Only the latest 10,000 are kept between calls. With `sweep`, every vertex that may have
+        moved is checked first, so that none is left to be found later.
         """
-        crossings = list(self._handle.alerts)
-        self._handle.alerts.clear()
+        handle = self._handle
+        crossings = list(handle.alerts)
+        handle.alerts.clear()
+        while sweep and handle.engine.needs_sweep(handle.name):
+            handle.apply(Sweep(graph=handle.name))
+            crossings += handle.alerts
+            handle.alerts.clear()
         return crossings
 
     # Learning, and changing the graph

@@ -10,7 +10,9 @@
   weights, and `changes` applies it. `loads` takes many interactions at once.
 - `clock` keeps event time, `ageing` the age of each edge, and `expiry` removes what is too old.
 - `answers` has the rules for answering. `predictions`, `reasons`, `ranking`, `suggestions` and
-  `alerts` make the outputs of those names. `look_ups` answers without changing the graph.
+  `alerting` make the outputs of those names. `alerts` remembers who has been told of, and whose
+  turn is next; `alert_sources` names an alert's source.
+- `look_ups` answers without changing the graph.
 - `requests` remembers which events have been applied, so that a retry repeats none.
 - `capacity` enforces the limits, using the memory sizes in `prices`. `cost_estimate` predicts which
   events are slow, and `warming` compiles the kernels ahead.

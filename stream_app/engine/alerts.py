@@ -1,207 +1,205 @@
-"""Noticing that a vertex's score has risen past `alert_above`, at a bounded cost for each event."""
+"""What a graph remembers for its alerts: who has been told of, and whose turn is next.
 
-import heapq
+Nothing here works out a score. `alerting` does that, for the vertices chosen here.
+"""
+
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import islice
+from math import isnan
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stream_app.engine.answers import score
-from stream_app.engine.clears import Clears
-from stream_app.events import Reopened
-from stream_app.graph.arrays import Ints, grown
+from stream_app.events import REVISION
+from stream_app.graph.arrays import grown
 from stream_app.graph.labelled import LabelledGraph
-from stream_app.learners import Learner
 from stream_app.stored import array, number, require
 
-LOOKS = 200  # scores worked out after one event, beyond those of the vertices that it names
-NAMED = 10_000  # the most of those
-_SLOW_LOOKS = 24  # in place of both, with a slow learner
-_PATROL = 16  # of the looks, kept for vertices that the event did not lead to
-_STRETCH = 2048  # vertices from which the patrol picks the closest to the threshold
-_MOVED = 0.02  # a smaller change of score is not followed to the neighbours
-_BACKLOG = 1000  # vertices whose neighbours wait for a later event
+BATCH_EVERY = 256  # events
+MOST_NAMED = 10_000  # vertices of one event or record that are checked at once
+REARM_SHARE = 0.5  # of the threshold
+_MOST_LEADS = 1000
+_STRETCH = 2048  # vertices among which those nearest the threshold are looked for
+_STRETCH_SPEED = 61  # times the round robin's, which is about its own length at each batch
 _NO_SCORE = -1.0
+_NEVER = -1
 
-# A vertex, its score, the labelled vertex that weighed most, and why it is reopened if it is.
-Crossing = tuple[int, float, int | None, Reopened | None]
+Crossing = tuple[int, float]  # a vertex and its score
 
 
 class Alerts:
-    """The score that each vertex had when it was last looked at, and whether that was above the
-    threshold.
+    """Each vertex's score when it was last checked, and whether its alert is `raised`.
 
-    After an event, the search spreads from the vertices that it named for as long as scores turn
-    out to have moved, the largest move first. Neighbours for which no look is left, such as a
-    hub's, wait for later events. A patrol goes round all the vertices, because what a learner
-    learns in one place moves scores everywhere. Only vertices of the setting `alert_kind`, which is
-    none by default, raise alerts, but the search goes through all.
+    A raised vertex gives no further alert until it is *re-armed*, by a score well below the
+    threshold. Vertices come up for a check in three ways:
+
+    - They are *named* by an event.
+    - They are neighbours of a *lead*, which is a vertex whose score has moved.
+    - Their turn comes in a *round robin* over all vertices. It goes from the newest to the oldest,
+      so that a growing graph cannot outrun it. Once it has gone all the way round with no change
+      to the graph, the graph is *swept*, and it rests.
     """
 
-    _scores: NDArray[np.float32]
-    _raised: NDArray[np.bool_]
-
-    def __init__(self, graph: LabelledGraph) -> None:
+    def __init__(self, graph: LabelledGraph, threshold: float) -> None:
         self.graph = graph
-        self._begin(None)
+        self.threshold = threshold
+        self.scores = np.zeros(0, np.float32)
+        self.raised = np.zeros(0, np.bool_)
+        self.events_to_batch = BATCH_EVERY  # the last of these is followed by a batch of checks
+        self._named: dict[int, None] = {}
+        # A vertex, and how many of its neighbours have been taken. The latest lead is last.
+        self._leads: OrderedDict[int, int] = OrderedDict()
+        self._cursor = 0  # the slot that the round robin took last
+        self._version = _NEVER  # of the graph, when it did
+        self._slots_left = 0  # until that version is swept
 
-    def after(
-        self, learner: Learner, clears: Clears | None, touched: Sequence[int]
-    ) -> list[Crossing]:
-        """The vertices that have risen above the threshold since their last look, highest
-        first.
-        """
+    @property
+    def is_active(self) -> bool:
+        """No score is above any threshold until some vertex has had the positive class."""
+        return self.graph.positive_class >= 0
+
+    @property
+    def is_swept(self) -> bool:
+        """Whether every vertex has been checked since the graph last changed."""
+        is_round_done = self._version == self.graph.version and not self._slots_left
+        return is_round_done or not self.is_active
+
+    def crossings(self, vertices: Iterable[int], scores: Iterable[float]) -> list[Crossing]:
+        """Note some scores in order, and return those that raise an alert. NaN is no score."""
         graph = self.graph
-        settings = self.graph.settings
-        watched = settings.alert_above is not None and settings.positive in graph.class_index
-        positive = settings.positive if watched else None
-        if self._positive != positive:
-            self._begin(positive)
-        if positive is None or settings.alert_above is None:
-            return []
-        self._scores = grown(self._scores, len(graph.names), _NO_SCORE)
-        self._raised = grown(self._raised, len(graph.names))
-        self._learner = learner
-        self._clears = clears
-        self._label = graph.class_index[positive]
-        self._threshold = settings.alert_above
-        self._looked: set[int] = set()
-        # A heap of vertices whose neighbours are worth a look.
-        self._leads: list[tuple[float, int]] = []
-        self._crossings: list[Crossing] = []
-        looks, named = (_SLOW_LOOKS, _SLOW_LOOKS) if learner.slow else (LOOKS, NAMED)
-        for vertex in touched[:named]:
-            self._look(int(vertex), lead=True)
-        most = len(self._looked) + looks
-        self._follow(most - min(_PATROL, looks // 4))
-        self._patrol(most)
-        self._follow(most)
-        for _, vertex in sorted(self._leads):
-            self._postpone(vertex, 0)
-        return sorted(
-            self._crossings, key=lambda crossing: (-crossing[1], graph.names[crossing[0]])
-        )
+        self.make_room()
+        rearming_score = REARM_SHARE * self.threshold
+        found = []
+        for vertex, score in zip(vertices, scores, strict=True):
+            self.scores[vertex] = _NO_SCORE if isnan(score) else min(score, 1)
+            if isnan(score) or score <= rearming_score:
+                self.raised[vertex] = False
+            elif score > self.threshold and not self.raised[vertex]:
+                self.raised[vertex] = True
+                self.add_lead(vertex)
+                if graph.kinds.of(vertex) == graph.settings.alert_kind:
+                    found.append((vertex, score))
+        return found
+
+    def make_room(self) -> None:
+        """Extend `scores` and `raised` to every vertex."""
+        slots = len(self.graph.names)
+        if len(self.scores) < slots:
+            self.scores = grown(self.scores, slots, _NO_SCORE)
+            self.raised = grown(self.raised, slots)
+
+    def rearm(self, vertex: int) -> None:
+        if vertex < len(self.scores):
+            self.scores[vertex] = _NO_SCORE
+            self.raised[vertex] = False
 
     def leaving(self, vertex: int) -> None:
         """Forget a vertex that is about to be removed."""
-        if vertex < len(self._scores):
-            self._scores[vertex] = _NO_SCORE
-            self._raised[vertex] = False
-        self._backlog.pop(vertex, None)
+        self.rearm(vertex)
+        self._named.pop(vertex, None)
+        self._leads.pop(vertex, None)
+
+    def scores_moved(self) -> None:
+        """Any score may have changed, even if the graph's version has not."""
+        self._version = _NEVER
+
+    # Whose turn it is
+
+    def add_named(self, names: Iterable[str]) -> None:
+        """Hold those of some vertices that exist, until `take_named`."""
+        index = self.graph.index
+        for name in islice(names, MOST_NAMED - len(self._named)):
+            if name in index:
+                self._named[index[name]] = None
+
+    def take_named(self) -> list[int]:
+        named = list(self._named)
+        self._named.clear()
+        return named
+
+    def add_lead(self, vertex: int) -> None:
+        """Put a vertex's neighbours first in line. The oldest lead may be dropped for it."""
+        self._leads[vertex] = 0
+        self._leads.move_to_end(vertex)
+        if len(self._leads) > _MOST_LEADS:
+            self._leads.popitem(last=False)
+
+    def take_neighbours(self, count: int) -> list[int]:
+        """Up to so many neighbours of the latest leads. They may repeat."""
+        taken: list[int] = []
+        while self._leads and len(taken) < count:
+            vertex, start = self._leads.popitem()
+            neighbours = self.graph.neighbours(vertex)[0]
+            end = start + count - len(taken)
+            taken += neighbours[start:end].tolist()
+            if end < len(neighbours):
+                self._leads[vertex] = end
+        return taken
+
+    def take_in_turn(self, count: int) -> list[int]:
+        """The round robin's next vertices: so many, or fewer if the graph is then swept."""
+        names = self.graph.names
+        if self._version != self.graph.version:
+            self._version = self.graph.version
+            self._slots_left = len(names)
+        taken: list[int] = []
+        while self._slots_left and len(taken) < count:
+            self._slots_left -= 1
+            self._cursor = (self._cursor - 1) % len(names)
+            if names[self._cursor] is not None:
+                taken.append(self._cursor)
+        return taken
+
+    def near_threshold(self, count: int) -> list[int]:
+        """Up to so many vertices that were closest to raising an alert, from a moving stretch."""
+        self.make_room()
+        starts = max(1, len(self.graph.names) - _STRETCH + 1)
+        start = self._cursor * _STRETCH_SPEED % starts
+        stretch = slice(start, start + _STRETCH)
+        is_near = (self.scores[stretch] > REARM_SHARE * self.threshold) & ~self.raised[stretch]
+        near = start + np.flatnonzero(is_near)
+        highest_first = np.argsort(-self.scores[near], kind="stable")
+        return [int(vertex) for vertex in near[highest_first[:count]]]
+
+    # Storing
 
     def memory(self) -> int:
-        return self._scores.nbytes + self._raised.nbytes + 200 * len(self._backlog)
+        """Nothing is charged beyond the price of a vertex, which has room for these five bytes."""
+        return 0
 
     def state(self) -> dict[str, Any]:
-        scored = np.flatnonzero(self._scores >= 0)
+        scored = np.flatnonzero(self.scores >= 0)
         return {
-            "positive": self._positive,
             "vertices": scored.astype(np.int32),
-            "scores": self._scores[scored],
-            "raised": np.flatnonzero(self._raised).astype(np.int32),
-            "backlog": np.array(list(self._backlog.items()), np.int32).reshape(-1, 2),
-            "round": self._round,
+            "scores": self.scores[scored],
+            "raised": np.flatnonzero(self.raised).astype(np.int32),
+            "named": np.array(list(self._named), np.int32),
+            "leads": np.array(list(self._leads.items()), np.int32).reshape(-1, 2),
+            "events_to_batch": self.events_to_batch,
+            "cursor": self._cursor,
+            "version": self._version,
+            "slots_left": self._slots_left,
+            "revision": REVISION,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
+        what = "the alerts"
         slots = len(self.graph.names)
-        require(state["positive"] is None or type(state["positive"]) is str, "the alerts' class")
-        self._begin(state["positive"])
-        vertices = array(state["vertices"], np.int32, (None,), "the alerts' vertices", 0, slots - 1)
-        scores = array(state["scores"], np.float32, vertices.shape, "the alerts' scores", 0, 1)
-        raised = array(state["raised"], np.int32, (None,), "the raised alerts", 0, slots - 1)
-        backlog = array(state["backlog"], np.int32, (None, 2), "the alerts' backlog", 0, slots)
-        require(len(backlog) <= _BACKLOG and (backlog[:, 0] < slots).all(), "the alerts' backlog")
-        self._round = number(state["round"], int, "the alerts' patrol")
-        if self._positive is not None:
-            self._scores = grown(self._scores, slots, _NO_SCORE)
-            self._raised = grown(self._raised, slots)
-            self._scores[vertices] = scores
-            self._raised[raised] = True
-            self._backlog.update(backlog.tolist())
-
-    def _begin(self, positive: str | None) -> None:
-        self._positive = positive
-        self._round = 0
-        self._scores = np.zeros(0, np.float32)
-        self._raised = np.zeros(0, np.bool_)
-        # A vertex, and how many of its neighbours are done.
-        self._backlog: OrderedDict[int, int] = OrderedDict()
-
-    def _look(self, vertex: int, lead: bool = False) -> None:
-        """Score a vertex, once for each event, and note a crossing or a lead."""
-        graph = self.graph
-        learner = self._learner
-        if vertex in self._looked or graph.names[vertex] is None:
-            return
-        self._looked.add(vertex)
-        settled = graph.labels.item(vertex) >= 0 and not graph.settings.rules.labels_change
-        now = None if settled else score(graph, learner, vertex, self._label)
-        reopened = None
-        if settled and self._clears is not None:
-            now, reopened = self._clears.reopened([vertex]).get(vertex, (None, None))
-        above = now is not None and now > self._threshold
-        before = self._scores.item(vertex)
-        crossed = above != self._raised.item(vertex)
-        is_watched = graph.kinds.of(vertex) == graph.settings.alert_kind
-        if now is not None and above and crossed and is_watched:
-            self._crossings.append((vertex, now, self._source(vertex), reopened))
-        self._scores[vertex] = _NO_SCORE if now is None else min(now, 1)
-        self._raised[vertex] = above
-        move = abs((now or 0) - max(before, 0))
-        if lead or crossed or move >= _MOVED:
-            heapq.heappush(self._leads, (-2 if lead else -move, vertex))
-
-    def _source(self, vertex: int) -> int | None:
-        if self.graph.labels.item(vertex) >= 0 and not self._learner.follows_change:
-            return vertex
-        return next(
-            (source for source, _ in self._learner.explain(vertex, self._label).sources), None
-        )
-
-    def _follow(self, most: int) -> None:
-        """Look at the neighbours of the leads, and then at those that have waited, until `most`
-        looks are spent.
-        """
-        # Many neighbours have been looked at already, which is cheap but not free.
-        visits = 8 * LOOKS
-        while len(self._looked) < most and visits > 0 and (self._leads or self._backlog):
-            vertex, done = (
-                (heapq.heappop(self._leads)[1], 0)
-                if self._leads
-                else self._backlog.popitem(last=False)
-            )
-            neighbours = self.graph.neighbours(vertex)[0]
-            some = neighbours[done : done + most - len(self._looked)].tolist()
-            for other in some:
-                self._look(other)
-            visits -= 1 + len(some)
-            if done + len(some) < len(neighbours):
-                self._postpone(vertex, done + len(some))
-
-    def _postpone(self, vertex: int, done: int) -> None:
-        if vertex in self._backlog or len(self._backlog) < _BACKLOG:
-            self._backlog[vertex] = min(done, self._backlog.get(vertex, done))
-
-    def _patrol(self, most: int) -> None:
-        """Look at the next vertices in turn, and at those of the next stretch that were closest to
-        the threshold.
-        """
-        slots = len(self.graph.names)
-        share = _PATROL // 2
-        self._round += 1
-        if slots <= most:
-            chosen: Ints = np.arange(slots)
-        else:
-            stretch = (self._round * _STRETCH % slots + np.arange(min(_STRETCH, slots))) % slots
-            closest = stretch[
-                np.argsort(np.abs(self._scores[stretch] - self._threshold), kind="stable")[:share]
-            ]
-            chosen = np.column_stack(
-                [(self._round * share % slots + np.arange(share)) % slots, closest]
-            ).ravel()
-        for vertex in chosen.tolist():
-            if len(self._looked) < most:
-                self._look(vertex)
+        vertices = array(state["vertices"], np.int32, (None,), what, 0, slots - 1)
+        raised = array(state["raised"], np.int32, (None,), what, 0, slots - 1)
+        named = array(state["named"], np.int32, (None,), what, 0, slots - 1)
+        leads = array(state["leads"], np.int32, (None, 2), what, 0, slots)
+        require(len(named) <= MOST_NAMED and len(leads) <= _MOST_LEADS, what)
+        require((leads[:, 0] < slots).all(), what)
+        self.make_room()
+        self.scores[vertices] = array(state["scores"], np.float32, vertices.shape, what, 0, 1)
+        self.raised[raised] = True
+        self._named = dict.fromkeys(named.tolist())
+        self._leads = OrderedDict(leads.tolist())
+        self.events_to_batch = number(state["events_to_batch"], int, what, 1, BATCH_EVERY)
+        self._cursor = number(state["cursor"], int, what, most=slots)
+        self._version = number(state["version"], int, what, _NEVER)
+        self._slots_left = number(state["slots_left"], int, what, most=slots)
+        if state["revision"] != REVISION:  # the learners have been fitted again
+            self.scores_moved()

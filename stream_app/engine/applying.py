@@ -9,7 +9,7 @@ from typing import NamedTuple
 from stream_app.engine.engine import Engine
 from stream_app.engine.runs import SHORTEST
 from stream_app.errors import EventError
-from stream_app.events import Event, Invalid, Label, Output, Query, Rejected
+from stream_app.events import Event, Invalid, Label, Output, Query, Rejected, Sweep
 from stream_app.graph.edges import Load, Step
 
 _BATCH = 2048  # queries and labels that a replay applies together
@@ -79,11 +79,13 @@ def replay(
     counts_every: int = 0,
     live: bool = False,
     answered: bool = True,
+    swept: bool = False,
 ) -> float:
     """Apply the steps, emit their outputs, and return the seconds spent on queries and labels.
 
     With `counts_every`, a graph's counts are emitted after that many of its labels, and at the
-    end. If `live`, each step is applied before the next is awaited.
+    end. If `live`, each step is applied before the next is awaited. If `swept`, the alerts that are
+    still to be found follow the last step.
     """
     seconds = 0.0
     labels = Counter[str]()
@@ -104,6 +106,10 @@ def replay(
         if counts_are_due:
             _emit_all(engine.counts(event.graph), emit)
     seconds += _flush(engine, trials, emit, answered)
+    if swept:
+        for graph in engine.graphs:
+            while engine.needs_sweep(graph):
+                _emit_all(engine.apply(Sweep(graph=graph)), emit)
     if counts_every:
         for graph in engine.graphs:
             _emit_all(engine.counts(graph), emit)

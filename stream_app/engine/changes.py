@@ -43,7 +43,6 @@ def change(
     work = work_of(graph, update)
     patch = _patchable(state, work)
     may_fall_due = _due(state, work)
-    lost_an_edge = [name for ends in update.remove_edges for name in ends]
     for name in leaving:
         state.trials.vertex_leaving(index[name])
         state.records.leaving(index[name])
@@ -51,7 +50,6 @@ def change(
             state.clears.forget(index[name])
         if state.alerts is not None:
             state.alerts.leaving(index[name])
-            lost_an_edge += map(graph.name, graph.neighbours(index[name])[0].tolist())
 
     before = graph.version
     for a, b in update.remove_edges:
@@ -76,8 +74,6 @@ def change(
     if graph.version == before and not changes:
         return None
 
-    if state.alerts is not None:
-        state.touched += [*update.ids, *lost_an_edge]
     state.patches = (state.patches or 0) + changes
     return follow(state, rebuild=not patch or (may_fall_due and _due(state, 0)))
 

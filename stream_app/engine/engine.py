@@ -6,7 +6,7 @@ from typing import Any, overload
 
 import msgspec
 
-from stream_app.engine import capacity, cost_estimate, events, look_ups, runs, sections
+from stream_app.engine import alerting, capacity, cost_estimate, events, look_ups, runs, sections
 from stream_app.engine.graph_state import GraphState, check_served
 from stream_app.engine.requests import AppliedRequests
 from stream_app.errors import EventError, SnapshotError, brief
@@ -35,6 +35,7 @@ from stream_app.events import (
     Restore,
     Suggest,
     Suggestions,
+    Sweep,
 )
 from stream_app.graph.edges import Load
 from stream_app.learners import ALIASES, BUILT_IN, Learner
@@ -149,6 +150,12 @@ class Engine:
         """What a user should know about a graph's data."""
         return self.graphs[graph].warnings() if graph in self.graphs else []
 
+    def needs_sweep(self, graph: str) -> bool:
+        """Whether a graph may have a vertex above `alert_above` that has not been told of."""
+        state = self.graphs.get(graph)
+        alerts = None if state is None else state.alerts
+        return alerts is not None and not alerts.is_swept
+
     def memory(self) -> int:
         """The estimated peak of all the graphs, in bytes."""
         return sum(map(capacity.memory, list(self.graphs.values())))
@@ -197,6 +204,8 @@ class Engine:
                 return events.load(state, event.edges)
             case Rank() | Suggest():
                 return look_ups.request(state, event)
+            case Sweep():
+                return alerting.sweep(state, event.k)
             case Report():
                 return events.report(state, event)
             case Rebuild():
@@ -240,7 +249,8 @@ class Engine:
 
     def _begin(self, event: GraphEvent | Load) -> list[Output]:
         """Apply the first event of a graph, which is kept only if the event leaves a trace."""
-        if isinstance(event, DeleteGraph) or (isinstance(event, AbortUpdate) and not event.more):
+        ends_an_update = isinstance(event, AbortUpdate) and not event.more
+        if ends_an_update or isinstance(event, DeleteGraph | Sweep):
             return []
         name = event.graph
         defaults = self.defaults

@@ -10,7 +10,16 @@ from math import inf
 import msgspec
 import numpy as np
 
-from stream_app.engine import changes, expiry, label_checks, labelling, loads, prices, updating
+from stream_app.engine import (
+    alerting,
+    changes,
+    expiry,
+    label_checks,
+    labelling,
+    loads,
+    prices,
+    updating,
+)
 from stream_app.engine.capacity import (
     Size,
     check_capacity,
@@ -25,9 +34,7 @@ from stream_app.engine.predictions import predict
 from stream_app.engine.update import Update
 from stream_app.errors import EventError
 from stream_app.events import (
-    REVISION,
     AbortUpdate,
-    Alert,
     Configure,
     Defaults,
     Event,
@@ -39,6 +46,7 @@ from stream_app.events import (
     Query,
     Report,
     SpineRecord,
+    Sweep,
 )
 from stream_app.graph.edges import EdgeList
 from stream_app.graph.labelled import text_bytes
@@ -50,9 +58,8 @@ _SPARE_CLASSES = 32
 
 def takes_a_number(event: Event) -> bool:
     """Whether an event that is accepted moves its graph's `applied`."""
-    return not (
-        isinstance(event, AbortUpdate | Defaults) or (isinstance(event, GraphUpdate) and event.more)
-    )
+    is_held = isinstance(event, GraphUpdate) and event.more
+    return not (is_held or isinstance(event, AbortUpdate | Defaults | Sweep))
 
 
 def room_for_waiting(state: GraphState) -> tuple[int, float]:
@@ -78,7 +85,7 @@ def query(state: GraphState, event: Query) -> list[Output]:
         trials.waiting.add(
             event.vertex, (graph.version, answer.by.copy(), time), *room_for_waiting(state)
         )
-    return [answer, *_alerts(state)] if state.touched else [answer]
+    return [answer, *alerting.after_query(state, event, answer)]
 
 
 def label(state: GraphState, event: Label) -> list[Output]:
@@ -95,7 +102,8 @@ def label(state: GraphState, event: Label) -> list[Output]:
         state.settle_clears()
     if moment is not None:
         expiry.pass_to(state, moment)
-    return _alerts(state, *labelling.apply(state, event, time, unused_class))
+    moved = labelling.apply(state, event, time, unused_class)
+    return alerting.after_label(state, event, is_news=bool(moved))
 
 
 def features(state: GraphState, event: Features) -> list[Output]:
@@ -125,28 +133,29 @@ def features(state: GraphState, event: Features) -> list[Output]:
     vertex = graph.index[name] if name in graph.index else changes.add_vertex(state, name)
     if state.ageing is not None and moment is not None:
         expiry.keep_described(state, state.ageing, graph.name(vertex), moment.accepted)
-    if not (store.set(vertex, event.features) or is_first):
-        return _alerts(state)
-    graph.version += 1
-    if state.clears is not None:
-        state.clears.features_changed(vertex)
-    for learner in state.trials.learners.values():
-        learner.features_changed(vertex)
-    if state.links is not None:
-        changes.relink(state, *state.links.moved(vertex))
-    return _alerts(state, vertex)
+    if store.set(vertex, event.features) or is_first:
+        graph.version += 1
+        if state.clears is not None:
+            state.clears.features_changed(vertex)
+        for learner in state.trials.learners.values():
+            learner.features_changed(vertex)
+        if state.links is not None:
+            changes.relink(state, *state.links.moved(vertex))
+    return alerting.after_change(state, [name], event.record_continues)
 
 
 def interaction(state: GraphState, event: Interaction) -> list[Output]:
-    outputs = update(state, Update.of_interaction(event))
-    return [each for each in outputs if not isinstance(each, SpineRecord) or each.how == "rebuilt"]
+    whole = Update.of_interaction(event)
+    spine_change = _update(state, whole)
+    alerts = alerting.after_change(state, whole.ids, event.record_continues)
+    return [_spine(state, spine_change), *alerts] if spine_change == "rebuilt" else alerts
 
 
 def update_piece(state: GraphState, event: GraphUpdate) -> list[Output]:
     """Hold a piece of an update, or apply the update if this is its last piece."""
     whole = state.pieces.take(event)
     if whole is not None:
-        return update(state, whole)
+        return _after_update(state, whole, _update(state, whole), event.record_continues)
     if state.pieces.pending is not None:
         try:
             check_pending(state, state.pieces.pending)
@@ -156,27 +165,30 @@ def update_piece(state: GraphState, event: GraphUpdate) -> list[Output]:
     return []
 
 
-def update(state: GraphState, whole: Update) -> list[Output]:
+def _update(state: GraphState, whole: Update) -> changes.SpineChange | None:
     moment = expiry.moment_of(state, whole)
     check_update(state, whole, moment and moment.clock.now)
     state.applied += 1
     state.settle_clears()
-    return _after_change(state, updating.apply(state, whole, moment))
+    return updating.apply(state, whole, moment)
 
 
 def load(state: GraphState, edges: EdgeList) -> list[Output]:
     """Add a whole graph as one event. Its interactions give what they would one at a time."""
     edges = loads.checked(edges)
+    whole = Update(edges)
     if edges.interactions is None or edges.interactions.times is None:
-        return update(state, Update(edges))
-    check_update(state, Update(edges), state.clock.now)
+        return _after_update(state, whole, _update(state, whole))
+    check_update(state, whole, state.clock.now)
     state.applied += 1
     state.settle_clears()
-    return _after_change(state, loads.apply_timed(state, edges))
+    return _after_update(state, whole, loads.apply_timed(state, edges))
 
 
 def rebuild(state: GraphState) -> list[Output]:
     state.applied += 1
+    if state.alerts is not None:
+        state.alerts.scores_moved()
     return [_spine(state, changes.follow(state, rebuild=True))]
 
 
@@ -229,7 +241,9 @@ def configure(state: GraphState, event: Configure, learner_types: LearnerTypes) 
     moment = expiry.moment_of(state, None)
     if moment:
         expiry.pass_to(state, moment)
-    return _alerts(state)
+    if state.alerts is not None:
+        state.alerts.scores_moved()
+    return []
 
 
 def _check_label(state: GraphState, event: Label, moment: expiry.Moment | None) -> int:
@@ -267,8 +281,14 @@ def _check_label(state: GraphState, event: Label, moment: expiry.Moment | None) 
     return unused
 
 
-def _after_change(state: GraphState, spine_change: changes.SpineChange | None) -> list[Output]:
-    return [] if spine_change is None else [_spine(state, spine_change), *_alerts(state)]
+def _after_update(
+    state: GraphState,
+    whole: Update,
+    spine_change: changes.SpineChange | None,
+    record_continues: bool = False,
+) -> list[Output]:
+    alerts = alerting.after_update(state, whole, record_continues)
+    return alerts if spine_change is None else [_spine(state, spine_change), *alerts]
 
 
 def _spine(state: GraphState, spine_change: changes.SpineChange) -> SpineRecord:
@@ -282,31 +302,3 @@ def _spine(state: GraphState, spine_change: changes.SpineChange) -> SpineRecord:
         state.applied,
         state.time,
     )
-
-
-def _alerts(state: GraphState, *vertices: int) -> list[Output]:
-    """Look for alerts around these vertices, and those whose edges the event has changed."""
-    if state.alerts is None:
-        return []
-    graph = state.graph
-    names = state.touched
-    state.touched = []
-    touched = list(
-        dict.fromkeys([*vertices, *(graph.index[name] for name in names if name in graph.index)])
-    )
-    return [
-        Alert(
-            graph=state.name,
-            vertex=graph.name(vertex),
-            score=score,
-            source=None if source is None else graph.names[source],
-            applied=state.applied,
-            score_is_probability=state.score_is_probability,
-            revision=REVISION,
-            time=state.time,
-            reopened=reopened or msgspec.UNSET,
-        )
-        for vertex, score, source, reopened in (
-            state.alerts.after(state.trials.served, state.clears, touched) if touched else ()
-        )
-    ]

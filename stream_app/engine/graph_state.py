@@ -74,8 +74,6 @@ class GraphState:
         self.clears: Clears | None = None  # where labels are cases, and auto is served
         self._leaks = LeakWatch()
         self.requests: AppliedRequests | None = None
-        # For the alerts: the vertices whose edges the event in hand has changed.
-        self.touched: list[str] = []
         # A Python caller's vertices and labels that are not text, packed.
         self.values: dict[str, dict[str, Any]] = {}
 
@@ -108,7 +106,8 @@ class GraphState:
         if settings.link != before.link:
             self.links = None if settings.link is None else links_for(graph, settings.link)
         if any(getattr(settings, name) != getattr(before, name) for name in _OF_ALERTS):
-            self.alerts = None if settings.alert_above is None else Alerts(graph)
+            threshold = settings.alert_above
+            self.alerts = None if threshold is None else Alerts(graph, threshold)
         self.trials.configure(learner_types, window, before, restoring)
         served = self.trials.served
         if not (settings.rules.labels_are_cases and isinstance(served, Auto)):

@@ -41,10 +41,7 @@ def apply_timed(state: GraphState, edges: EdgeList) -> SpineChange | None:
             apply(state, Update(row), expiry.moment_of(state, None))
         else:
             apply(state, Update(row), expiry.moment_at(state, Stamp(time, _EVENT_TYPE)))
-        state.touched.clear()
     apply(state, Update(_vertices_without_rows(edges)), expiry.moment_of(state, None))
-    if state.alerts is not None:
-        state.touched = list(edges.ids)
     return changes.follow(state, rebuild=True)
 
 

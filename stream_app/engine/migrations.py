@@ -60,6 +60,10 @@ def from_snapshot_2(sections: dict[str, Any]) -> dict[str, Any]:
         ageing = sections["ageing"]
         ageing["undated"] = ageing["times"] == -1e300
         ageing["times"][ageing["undated"]] = 1e300
+    if "alerts" in sections:  # those that were raised stay so, and a round robin begins
+        alerts = sections["alerts"]
+        alerts |= {"named": np.zeros(0, np.int32), "leads": alerts["backlog"], "revision": 2}
+        alerts |= {"events_to_batch": 1, "cursor": 0, "version": -1, "slots_left": 0}
     return sections
 
 

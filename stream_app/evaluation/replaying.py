@@ -115,6 +115,7 @@ def replay_here(
                 counts_every,
                 live=files.events == "-",
                 answered=emit_predictions,
+                swept=True,
             )
         if stream.dataset is not None and DEFAULT_GRAPH in engine.graphs:
             # So that a server which goes on from the state does not take these rows again.

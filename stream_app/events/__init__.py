@@ -29,6 +29,7 @@ from stream_app.events.inputs import (
     Report,
     Restore,
     Suggest,
+    Sweep,
 )
 from stream_app.events.outputs import (
     Alert,
@@ -98,6 +99,7 @@ __all__ = [
     "SpineRecord",
     "Suggest",
     "Suggestions",
+    "Sweep",
     "decode",
     "decode_output",
     "duration",

@@ -47,6 +47,11 @@ def _check_learners(learners: list[str] | None, window: int | None) -> None:
         raise EventError(f"window {brief(str(window))} is not between 1 and {MAX_WINDOW:,}")
 
 
+def _check_k(k: int) -> None:
+    if not 1 <= k <= MAX_K:
+        raise EventError(f"k {brief(str(k))} is not between 1 and {MAX_K:,}")
+
+
 def _check_members(kind: str, vertices: list[Text]) -> None:
     for vertex in vertices:
         name = as_text(vertex, "vertex")
@@ -336,9 +341,7 @@ class _Request(_ForGraph, kw_only=True):
         super().__post_init__()
         if self.id is not None:
             self.id = as_text(self.id, "id")
-        k = getattr(self, "k", 1)
-        if not 1 <= k <= MAX_K:
-            raise EventError(f"k {brief(str(k))} is not between 1 and {MAX_K:,}")
+        _check_k(getattr(self, "k", 1))
 
 
 class Report(_Request, tag="report"):
@@ -384,6 +387,20 @@ class Suggest(_Request, tag="suggest"):
         super().__post_init__()
         if self.kind is not None:
             self.kind = as_kind(self.kind)
+
+
+class Sweep(_ForGraph, tag="sweep"):
+    """Look for alerts at up to `k` of the vertices that have not been checked since the graph last
+    changed.
+
+    It moves no score, and does not add to `applied`.
+    """
+
+    k: int = 250
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_k(self.k)
 
 
 class Rebuild(_ForGraph, tag="rebuild"):
@@ -434,6 +451,7 @@ ClientEvent = (
     | Report
     | Rank
     | Suggest
+    | Sweep
     | Rebuild
     | DeleteGraph
 )

@@ -1,4 +1,4 @@
-"""Rankings, suggestions, alerts and reasons."""
+"""Rankings, suggestions and reasons."""
 
 import random
 
@@ -9,7 +9,7 @@ from driving import Driven, connected_graph, regions
 from rich_events import SETTINGS, rich_events
 from stream_app.engine import Engine, ranking, snapshot
 from stream_app.errors import EventError
-from stream_app.events import Alert, Features, Label, Query, Rank, Suggest
+from stream_app.events import Label, Query, Rank, Suggest
 
 
 def half_labelled(size=200, *learners, **settings):
@@ -20,10 +20,6 @@ def half_labelled(size=200, *learners, **settings):
         **{vertex: truth[vertex] for vertex in random.Random(0).sample(sorted(graph), size // 5)}
     )
     return model, graph
-
-
-def alerts(model, event):
-    return [output.vertex for output in model.engine.apply(event) if type(output) is Alert]
 
 
 @pytest.mark.parametrize("learner", ["auto", "spine", "harmonic"])
@@ -72,36 +68,6 @@ def test_suggestions_are_open_and_spread_over_what_no_label_covers():
         "d",
     ]
     assert len(set(model.engine.apply(Suggest(1000))[0].vertices)) == 159
-
-
-def test_an_alert_comes_unasked_and_once_for_each_crossing():
-    model = Driven("a-b b-c x-y", "spine", positive="bad", alert_above=0.5)
-    assert sorted(alerts(model, Label("a", "bad"))) == ["b", "c"]
-    assert alerts(model, Label("x", "ok")) == []
-    assert alerts(model, Label("a", "ok")) == []
-    assert sorted(alerts(model, Label("a", "bad"))) == ["b", "c"]
-    assert [output.vertex for output in model.add("c-new") if type(output) is Alert] == ["new"]
-
-
-def test_a_feature_can_raise_an_alert():
-    model = Driven("", "auto", positive="bad", alert_above=0.8)
-    for k in range(60):
-        model.engine.apply(Features(f"v{k}", {"flag": "on" if k % 2 else "off"}))
-        model.tell(**{f"v{k}": "bad" if k % 2 else "ok"})
-    assert alerts(model, Features("new", {"flag": "off"})) == []
-    assert alerts(model, Features("new", {"flag": "on"})) == ["new"]
-
-
-def test_a_hubs_crossings_are_spread_over_later_events():
-    model = Driven(
-        nx.relabel_nodes(nx.star_graph(2000), str), "spine", positive="bad", alert_above=0.5
-    )
-    rounds = [
-        alerts(model, Label("0", "bad")),
-        *(alerts(model, Label(f"other {k}", "ok")) for k in range(15)),
-    ]
-    assert max(map(len, rounds)) <= 200
-    assert sorted(int(vertex) for found in rounds for vertex in found) == list(range(1, 2001))
 
 
 @pytest.mark.parametrize("kind", SETTINGS)

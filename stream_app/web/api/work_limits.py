@@ -13,6 +13,7 @@ from stream_app.events import (
     Rebuild,
     Report,
     Suggest,
+    Sweep,
 )
 from stream_app.web.errors import HttpError
 
@@ -32,9 +33,9 @@ WORK_LIMITS = (
         cost=lambda event: isinstance(event, Rank | Suggest | Rebuild | Configure),
     ),
     WorkLimit(
-        unit="vertices to rank or suggest (the sum of k)",
+        unit="vertices to rank, suggest or sweep (the sum of k)",
         maximum=MAX_K,
-        cost=lambda event: event.k if isinstance(event, Rank | Suggest) else 0,
+        cost=lambda event: event.k if isinstance(event, Rank | Suggest | Sweep) else 0,
     ),
     WorkLimit(
         unit="events that give every learner's totals (report and delete_graph)",
