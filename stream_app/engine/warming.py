@@ -54,12 +54,12 @@ def warm_up(
     events += [Label("a", "x"), Label("c", "y"), *questions]
     if "auto" in learners and (features or interactions):
         events += [*_accounts(features, interactions), *questions]
-    events += [GraphUpdate(add_edges=[Edge("d", "e")], remove_edges=_RING[:1]), Label("c", None)]
-    if interactions:
-        events += _ageing()
     for event in events:
         engine.apply(event)
-    engine.apply_run([Query("b")] * runs.SHORTEST)
+    engine.apply_run([Query("b")] * runs.SHORTEST)  # while there are still two classes
+    changes = [GraphUpdate(add_edges=[Edge("d", "e")], remove_edges=_RING[:1]), Label("c", None)]
+    for event in [*changes, *(_ageing() if interactions else ())]:
+        engine.apply(event)
     if "auto" in learners:
         fill_caches(engine.graphs[DEFAULT_GRAPH].graph)  # as only a large batch does
     if interactions:
