@@ -12,5 +12,6 @@
 - `edges` holds whole graphs in columns, and `generators` makes synthetic ones.
 - `arrays` has the array types and the numba decorators, `kernel_cache` keeps compiled code on disk,
   and `compiling` reports that compiling has begun. `draws` makes random numbers from a counter.
-  `cores` shares work that only reads among the cores.
+  `baseline_cpus` names the CPUs for which code that travels is compiled. `cores` shares work that
+  only reads among the cores.
 """

@@ -1,7 +1,8 @@
 """Compiled kernels on disk, each under a digest of all that went into it.
 
 numba's own cache watches a kernel's file alone, though the kernels that it calls and the constants
-that it reads are compiled into it too. It also cannot read a folder that it cannot write to.
+that it reads are compiled into it too. It also cannot read a folder that it cannot write to, or use
+code that was compiled for a lesser CPU than the host's.
 """
 
 import hashlib
@@ -12,6 +13,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -21,7 +23,10 @@ import numpy as np
 from numba.core import caching, compiler, serialize
 from numba.misc.appdirs import user_cache_dir
 
+from stream_app.graph import baseline_cpus
 from stream_app.graph.compiling import announce
+
+SHIPPED = Path(__file__).parents[1] / "compiled"  # the build of a wheel fills it; see setup.py
 
 
 class KernelCache(caching.NullCache):
@@ -35,8 +40,10 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
-        name = self._file_name(sig, target_context.codegen())
-        for folder in self._folders():
+        triple, cpu, features = target_context.codegen().magic_tuple()
+        cpus = [(cpu, features), *baseline_cpus.within(features)]
+        names = self._file_names(sig, [(triple, *each) for each in cpus])
+        for name, folder in product(names, [*self._folders(), SHIPPED]):
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 parts = pickle.loads((folder / name).read_bytes())
                 return compiler.CompileResult._rebuild(target_context, *parts)
@@ -46,25 +53,23 @@ class KernelCache(caching.NullCache):
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # it holds addresses in this process
             return
-        name = self._file_name(sig, cres.codegen)
+        (name,) = self._file_names(sig, [cres.codegen.magic_tuple()])
         data = serialize.dumps(cres._reduce())
         for folder in self._folders():
             with suppress(OSError):
                 _write(folder / name, data)
                 return
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
+    def _file_names(self, signature: Any, targets: list[tuple[str, str, str]]) -> Iterator[str]:
+        """The kernel's file for each target: a platform's triple, a CPU and its features."""
         function = self._dispatcher.py_func
-        tools = (
-            sys.implementation.cache_tag,
-            numba.__version__,
-            np.__version__,
-            codegen.magic_tuple(),
-        )
         inputs = _Inputs(function.__module__).of(self._dispatcher)
-        whole = tools, numba.config.BOUNDSCHECK, _spelt(signature), inputs  # type: ignore[attr-defined]
-        key = hashlib.sha256(repr(whole).encode()).hexdigest()[:32]
-        return f"{function.__module__}.{function.__name__}-{key}.nbc"
+        types = _spelt(signature)
+        for target in targets:
+            tools = sys.implementation.cache_tag, numba.__version__, np.__version__, target
+            whole = tools, numba.config.BOUNDSCHECK, types, inputs  # type: ignore[attr-defined]
+            key = hashlib.sha256(repr(whole).encode()).hexdigest()[:32]
+            yield f"{function.__module__}.{function.__name__}-{key}.nbc"
 
     def _folders(self) -> Iterator[Path]:
         """Where compiled code may be.

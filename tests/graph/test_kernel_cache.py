@@ -4,9 +4,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
+from pathlib import Path
 
 import pytest
+from llvmlite import binding
 
+from stream_app.graph import baseline_cpus, kernel_cache
 from stream_app.graph.compiling import when_compiling_begins
 
 FILES = {
@@ -121,12 +125,81 @@ def test_another_process_finds_what_was_compiled_ahead_even_if_the_package_has_m
     start()
     (toy.parent / "moved").mkdir()
     toy.rename(toy.parent / "moved" / "toy")
+    assert run_elsewhere(toy.parent / "moved" / "toy") == ["20"]
+
+
+def run_elsewhere(toy, first="", **variables):
+    """Call the kernel in a new process. Return the words that it printed."""
     program = (
-        "from stream_app.graph.compiling import when_compiling_begins; "
-        "from toy.outer import Pair, scaled;"
-        "when_compiling_begins(lambda: print('compiling')); print(scaled(Pair(1, 2)))"
+        f"{first}\n"
+        "from stream_app.graph.compiling import when_compiling_begins\n"
+        "from toy.outer import Pair, scaled\n"
+        "when_compiling_begins(lambda: print('compiling'))\n"
+        "print(scaled(Pair(1, 2)))"
     )
     run = subprocess.run(
-        [sys.executable, "-c", program], cwd=toy.parent / "moved", capture_output=True, text=True
+        [sys.executable, "-B", "-c", program],
+        cwd=toy.parent,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
     )
-    assert run.stdout == "20\n", run.stderr
+    assert run.returncode == 0, run.stderr
+    return run.stdout.split()
+
+
+PORTABLY = "from stream_app.graph import baseline_cpus; baseline_cpus.compile_for_baseline()"
+needs_avx2 = pytest.mark.skipif(
+    not binding.get_host_cpu_features().get("avx2"), reason="it runs code for x86-64-v3"
+)
+
+
+def test_what_was_compiled_for_a_baseline_is_used_on_the_hosts_own_cpu(toy):
+    assert run_elsewhere(toy, PORTABLY) == ["compiling", "20"]
+    assert start() == (20, 0)
+
+
+@needs_avx2
+def test_only_baseline_code_serves_another_model_of_cpu(toy):
+    start()
+    assert run_elsewhere(toy, NUMBA_CPU_NAME="haswell") == ["compiling", "20"]
+    run_elsewhere(toy, PORTABLY)
+    assert run_elsewhere(toy, NUMBA_CPU_NAME="broadwell") == ["20"]
+
+
+@needs_avx2
+def test_a_cpu_that_lacks_a_feature_of_the_baseline_compiles_for_itself(toy):
+    run_elsewhere(toy, PORTABLY)
+    assert run_elsewhere(toy, NUMBA_ENABLE_AVX="0") == ["compiling", "20"]
+
+
+def test_an_arm_cpu_has_only_the_generic_baseline():
+    assert baseline_cpus.within("+aes,+crc,+fp-armv8,+lse,+neon") == [("generic", "")]
+
+
+def test_a_baseline_cannot_be_chosen_once_numba_has_its_cpu():
+    with pytest.raises(RuntimeError, match="before numba is imported"):
+        baseline_cpus.compile_for_baseline()
+
+
+def test_what_a_wheel_brings_is_used_and_never_added_to(toy, monkeypatch):
+    shipped = toy.parent / "compiled"
+    monkeypatch.setattr(kernel_cache, "SHIPPED", shipped)
+    run_elsewhere(toy, PORTABLY, NUMBA_CACHE_DIR=str(shipped))
+    files = set(shipped.iterdir())
+    assert start() == (20, 0)
+    edit(toy / "sizes.py", "SCALE = 10", "SCALE = 11")  # its callee is still the baseline's
+    assert start() == (22, 1)
+    assert set(shipped.iterdir()) == files
+
+
+def test_no_kernel_rounds_differently_where_a_cpu_can_fuse_a_product_and_a_sum(toy):
+    edit(toy / "inner.py", "x + STEP", "(x + 2.0**-30) * (x - 2.0**-30) - x")  # fused, it is not 0
+    assert start() == (0, 1)
+    assert run_elsewhere(toy, NUMBA_CPU_NAME="generic") == ["compiling", "0.0"]
+
+
+def test_the_build_takes_the_versions_that_an_installation_will():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
+    _setuptools, *for_compiling = project["build-system"]["requires"]
+    assert set(for_compiling) <= set(project["project"]["dependencies"])
