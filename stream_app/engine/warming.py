@@ -57,9 +57,11 @@ def warm_up(
     for event in events:
         engine.apply(event)
     engine.apply_run([Query("b")] * runs.SHORTEST)  # while there are still two classes
-    changes = [GraphUpdate(add_edges=[Edge("d", "e")], remove_edges=_RING[:1]), Label("c", None)]
-    for event in [*changes, *(_ageing() if interactions else ())]:
-        engine.apply(event)
+    engine.apply(GraphUpdate(add_edges=[Edge("d", "e")], remove_edges=_RING[:1]))
+    engine.apply(Label("c", None))
+    if interactions:
+        for event in _ageing():
+            engine.apply(event)
     if "auto" in learners:
         fill_caches(engine.graphs[DEFAULT_GRAPH].graph)  # as only a large batch does
     if interactions:
