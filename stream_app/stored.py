@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _HEADER = struct.Struct(">8sHI")
 _Number = TypeVar("_Number", int, float)
 
+Part = bytes | memoryview  # of data that is too large to be worth joining
+
 
 class Format(NamedTuple):
     """A stored format. `name` is what error messages call it, such as "checkpoint".
@@ -41,7 +43,14 @@ class Format(NamedTuple):
 
     def seal(self, body: bytes) -> bytes:
         """Put a body in an envelope of the current version."""
-        return _HEADER.pack(self.magic, self.version, zlib.crc32(body)) + body
+        return b"".join(self.seal_parts([body]))
+
+    def seal_parts(self, body: list[Part]) -> list[Part]:
+        """The same for a body in parts, none of which is copied."""
+        checksum = 0
+        for part in body:
+            checksum = zlib.crc32(part, checksum)
+        return [_HEADER.pack(self.magic, self.version, checksum), *body]
 
     def open(self, data: bytes) -> tuple[int, memoryview]:
         """The version and the body that were sealed. Raises `SnapshotError`."""

@@ -5,19 +5,21 @@ little-endian bytes. A graph is several sections, and a state file is one sectio
 others.
 """
 
+import struct
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_app.engine import migrations
 from stream_app.engine.graph_state import GraphState, LearnerTypes
 from stream_app.errors import SnapshotError, brief
 from stream_app.events import DEFAULT_GRAPH, Defaults
 from stream_app.events.values import Count
-from stream_app.stored import Format, require
+from stream_app.stored import Format, Part, require
 
 FORMAT = Format(
     "snapshot", b"SPINESNP", 3, {1: migrations.from_snapshot_1, 2: migrations.from_snapshot_2}
@@ -25,6 +27,12 @@ FORMAT = Format(
 # No longer written: a snapshot, and the Python values beside it.
 _PREDICTOR = Format("saved predictor", b"SPINEPRD", 1)
 _ARRAY = 1
+_LARGE_ARRAY_BYTES = 1 << 16
+# MessagePack's markers for a list of three, and for values with a length of 32 bits.
+_LIST_OF_3 = b"\x93"
+_BIN_32 = 0xC6
+_EXT_32 = 0xC9
+_MAP_32 = 0xDF
 
 Sections = Mapping[str, bytes]
 
@@ -48,7 +56,12 @@ class Head(msgspec.Struct):
 
 
 def seal(value: object) -> bytes:
-    return FORMAT.seal(msgspec.msgpack.encode(value, enc_hook=_pack))
+    return b"".join(seal_in_parts(value))
+
+
+def seal_in_parts(value: object) -> list[Part]:
+    """A section whose large arrays are not copied, so they must not change while it is in use."""
+    return FORMAT.seal_parts(list(_encoded(value)))
 
 
 def split(data: bytes) -> tuple[bytes, dict[str, dict[str, bytes]]]:
@@ -105,6 +118,36 @@ def _damage() -> Iterator[None]:
         raise SnapshotError(f"the snapshot is damaged: {brief(str(error), 200)}") from error
 
 
+def _encoded(value: Any) -> Iterator[Part]:
+    """A value as MessagePack. msgspec would copy each array twice, so large ones go around it."""
+    if not _holds_large_array(value):
+        yield msgspec.msgpack.encode(value, enc_hook=_pack)
+    elif isinstance(value, dict):
+        yield struct.pack(">BI", _MAP_32, len(value))
+        for key, item in value.items():
+            yield from _encoded(key)
+            yield from _encoded(item)
+    else:
+        array = _little_endian(value)
+        described = _LIST_OF_3 + msgspec.msgpack.encode(array.dtype.str)
+        described += msgspec.msgpack.encode(array.shape)
+        described += struct.pack(">BI", _BIN_32, array.nbytes)
+        yield struct.pack(">BIb", _EXT_32, len(described) + array.nbytes, _ARRAY) + described
+        yield array.ravel().view(np.uint8).data
+
+
+def _holds_large_array(value: object) -> bool:
+    if type(value) is dict:
+        return any(map(_holds_large_array, value.values()))
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return value.nbytes >= _LARGE_ARRAY_BYTES
+    return False
+
+
+def _little_endian(array: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+
+
 def _pack(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
@@ -112,7 +155,7 @@ def _pack(value: object) -> object:
         raise SnapshotError(
             f"a learner's state holds a {type(value).__name__}, which is not plain data"
         )
-    array = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
+    array = _little_endian(value)
     return msgspec.msgpack.Ext(
         _ARRAY, msgspec.msgpack.encode([array.dtype.str, array.shape, array.ravel().data])
     )

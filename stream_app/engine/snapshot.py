@@ -30,14 +30,9 @@ def dump_head(engine: Engine) -> bytes:
     return sections.seal(sections.Head(engine.defaults, engine.deleted))
 
 
-def dump_graph(engine: Engine, name: str, shape: bool = True) -> dict[str, bytes]:
-    """One graph, in sections, with or without its shape.
-
-    A section that has not changed gives the same bytes.
-    """
-    return {
-        section: sections.seal(value) for section, value in engine.graphs[name].state(shape).items()
-    }
+def dump_graph(engine: Engine, name: str) -> dict[str, bytes]:
+    """One graph, in sections. A section that has not changed gives the same bytes."""
+    return {section: sections.seal(value) for section, value in engine.graphs[name].state().items()}
 
 
 def assemble(

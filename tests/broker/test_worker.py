@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from confluent_kafka.admin import AdminClient, NewPartitions
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.graphs import real
-from faults.faulty_worker import POISON
+from faults.faulty_worker import ORDER_FILE, POISON
 from local_worker import until
 from stream_app.events import Label, Report, encode
 from stream_app.graph.edges import Load
@@ -154,6 +155,25 @@ def test_a_failing_event_that_is_the_first_under_new_flags_is_left_out_too(
     assert ask("c")["label"] == "fraud"
 
 
+def test_a_kill_at_each_step_of_a_background_checkpoint_loses_and_doubles_nothing(
+    start_worker, other_client, ask
+):
+    flags = "--session-seconds", 2, "--checkpoint-seconds", 1, "--learner", "spine"
+    points = "after-fork", "amid-chunks", "before-head", "after-head"
+    for step, point in enumerate(points):
+        worker = start_worker(*flags, module="faults.faulty_worker", env=WITH_TOOLS)
+        (worker.log.parent / ORDER_FILE).write_text(f"kill {point}")
+        chain = [[f"v{k}", f"v{k + 1}"] for k in range(500 * step, 500 * (step + 1))]
+        label = {"type": "label", "vertex": f"v{step}", "label": "fraud"}
+        other_client.write("events", [[{"type": "graph_update", "add_edges": chain}, label]])
+        assert worker.wait(120) == -signal.SIGKILL
+    start_worker(*flags)
+    assert ask("v2000")["label"] == "fraud"
+    other_client.write("events", [encode(Report("end"))])
+    [report] = until(lambda: [row for row in other_client.read("mistakes") if row["id"]])
+    assert (report["edges"], report["trials"], report["applied"]) == (2000, 4, 10)
+
+
 def test_other_flags_bring_a_warning_whose_command_works(stopped, start_worker, other_client, ask):
     worker = start_worker("--positive", "fraud", "--window", 5)
     warning = r"graph default keeps window 1000 \(flags: 5\), positive null .*\n(.*)\n"
@@ -187,7 +207,7 @@ def test_road_newyork_half_labelled_survives_a_kill(start_worker, other_client, 
         "events", [encode(labels[at : at + 1000]) for at in range(0, len(labels), 1000)]
     )
     before = ask(roads.labels[-1][0])
-    assert worker.metric("spinestream_checkpoint_seconds_count") >= 1
+    until(lambda: worker.metric("spinestream_checkpoint_seconds_count") >= 1)
     worker.kill()
     start_worker()
     assert ask(roads.labels[-1][0])["top"] == before["top"]

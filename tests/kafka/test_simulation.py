@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from simulation.owners import JournalOwner
 from simulation.rounds import Broken, run_round
 from stream_app.kafka.protocol.checkpoints import Checkpoints
 from stream_app.kafka.protocol.journal import HighWaterMarks
@@ -44,6 +45,17 @@ def checkpoint_before_kafka_has_the_outputs(monkeypatch):
     monkeypatch.setattr(Applier, "_publish", hasty)
 
 
+def go_on_before_the_state_is_copied(monkeypatch):
+    in_child = JournalOwner._in_child
+
+    async def hasty(owner, serialise, on_forked):
+        on_forked()
+        await asyncio.sleep(0.05)
+        return await in_child(owner, serialise, on_forked)
+
+    monkeypatch.setattr(JournalOwner, "_in_child", hasty)
+
+
 def delete_the_old_chunks_before_the_new_head_is_stored(monkeypatch):
     put = Checkpoints._put
 
@@ -64,6 +76,7 @@ def delete_the_old_chunks_before_the_new_head_is_stored(monkeypatch):
         commit_before_the_journal_has_the_events,
         keep_events_that_were_journalled_twice,
         checkpoint_before_kafka_has_the_outputs,
+        go_on_before_the_state_is_copied,
         delete_the_old_chunks_before_the_new_head_is_stored,
     ],
 )

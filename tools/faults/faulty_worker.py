@@ -14,6 +14,7 @@ from stream_app.engine import Engine
 from stream_app.events import Query
 from stream_app.kafka.client.writer import Records, Writer
 from stream_app.kafka.protocol import checkpoints
+from stream_app.kafka.worker import applier, forking
 from stream_app.kafka.worker.driver import InboxConsumer
 
 ORDER_FILE = Path("fault")
@@ -23,6 +24,7 @@ POINTS = [
     "after-journal",
     "before-outputs",
     "after-outputs",
+    "after-fork",
     "before-chunks",
     "after-chunks",
     "before-head",
@@ -66,6 +68,7 @@ def install() -> None:
     commit = InboxConsumer.commit_done
     apply = Engine.apply
     apply_run = Engine.apply_run
+    fork = forking._fork
 
     async def faulty_write(self: Writer, topic: str, partition: int, records: Records) -> list[int]:
         if not records:
@@ -101,11 +104,18 @@ def install() -> None:
             reach("applying")
         return count, outputs
 
+    def faulty_fork(serialise: checkpoints.Serialiser) -> object:
+        forked = fork(serialise)
+        reach("after-fork")
+        return forked
+
     Writer.write = faulty_write
     InboxConsumer.commit_done = faulty_commit
     Engine.apply = faulty_apply
     Engine.apply_run = faulty_apply_run
+    forking._fork = faulty_fork
     checkpoints.CHUNK_BYTES = 2000  # so that every checkpoint has many
+    applier.BACKGROUND_FROM_BYTES = 0  # so that small graphs take the path of large ones
 
 
 if __name__ == "__main__":

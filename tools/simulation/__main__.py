@@ -4,6 +4,7 @@ Exits 1 if the guarantee breaks.
 """
 
 import argparse
+import logging
 import math
 import sys
 from collections import Counter
@@ -16,6 +17,7 @@ parser.add_argument(
     "--faults", type=int, default=10_000, help=f"in rounds of {FAULTS} (default: 10000)"
 )
 args = parser.parse_args()
+logging.disable(logging.WARNING)  # the workers would tell of each fault
 struck = Counter[str]()
 rounds = math.ceil(args.faults / FAULTS)
 for seed in range(args.seed, args.seed + rounds):

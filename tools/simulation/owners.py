@@ -2,15 +2,16 @@
 
 import asyncio
 import random
-from collections.abc import Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
 
 from simulation.logs import Log
 from stream_app.events import Defaults, Output, encode
 from stream_app.kafka.client.topics import Topics
 from stream_app.kafka.client.writer import Records
-from stream_app.kafka.protocol.checkpoints import Checkpoints
+from stream_app.kafka.protocol.checkpoints import Checkpoints, Serialiser, in_thread
 from stream_app.kafka.worker.applier import Applier, ApplierIO
+from stream_app.kafka.worker.forking import ChildFailure
 from stream_app.kafka.worker.inbox import Inbox
 from stream_app.kafka.worker.ingress import Ingress
 from stream_app.kafka.worker.metrics import Metrics
@@ -19,6 +20,8 @@ TOPICS = Topics("simulated")
 PARTITIONS = 2
 DEFAULTS = Defaults()
 _CHECKPOINT_SECONDS = 0.3
+_CHILD_SECONDS = 0.05  # on average
+_CHILD_FAILURES = 0.1  # the share of children that fail
 _TOPIC_ID = "simulated"
 
 
@@ -194,7 +197,9 @@ class JournalOwner(Owner):
             number, PARTITIONS, changelog.table(), partial(self.write, changelog)
         )
         self.began = checkpoints.load().progress.offset
-        io = ApplierIO(checkpoints, self.publish, self._append, self._extent, Applier.recompute)
+        io = ApplierIO(
+            checkpoints, self.publish, self._append, self._extent, Applier.recompute, self._in_child
+        )
         self._applier = Applier(io, _CHECKPOINT_SECONDS, kafka.metrics)
         self.inbox.wake()
 
@@ -207,6 +212,21 @@ class JournalOwner(Owner):
 
     async def finish(self) -> None:
         await self._applier.close()
+
+    def crash(self) -> None:
+        super().crash()
+        self._applier.abandon()
+
+    async def _in_child(
+        self, serialise: Serialiser, on_forked: Callable[[], None]
+    ) -> dict[bytes, bytes]:
+        """Serialise at the moment of the fork, and hand the records over some time later."""
+        records = await in_thread(serialise)
+        on_forked()
+        await asyncio.sleep(self.kafka.draw.expovariate(1 / _CHILD_SECONDS))
+        if self.kafka.draw.random() < _CHILD_FAILURES:
+            raise ChildFailure("it was killed")
+        return records
 
     async def _append(self, record: bytes) -> None:
         await self.write(self.log, [(None, record)])

@@ -8,6 +8,7 @@ import itertools
 import json
 import random
 from collections import Counter
+from math import inf
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -20,6 +21,7 @@ from stream_app.engine import Engine
 from stream_app.evaluation.random_events import random_events
 from stream_app.events import GraphEvent, Report, encode
 from stream_app.kafka.protocol import checkpoints, partition
+from stream_app.kafka.worker import applier, forking
 
 FAULTS = 50  # in a round
 _PATIENCE = 60  # virtual seconds, for the last answers
@@ -35,7 +37,11 @@ def run_round(seed: int) -> Counter[str]:
     seeded_secrets = SimpleNamespace(token_hex=lambda size: draw.randbytes(size).hex())
     # A slice of the applier's work ends after seven readings of this clock.
     ticks = itertools.count(0, partition.SLICE_SECONDS / 7)
+    # Every other round writes its checkpoints in the background, as for a large state.
+    background_from = inf if seed % 2 else 0
     with (
+        patch.object(applier, "BACKGROUND_FROM_BYTES", background_from),
+        patch.object(forking, "CAN_FORK", True),
         patch.multiple(
             checkpoints, CHUNK_BYTES=3000, _OWN_CHUNKS_FROM=1000, secrets=seeded_secrets
         ),

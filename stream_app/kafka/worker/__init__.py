@@ -6,7 +6,8 @@ Every acknowledged input changes state exactly once, and every output arrives at
 - `driver` replaces Faust's consumer, and hands each partition's records over in an `inbox`.
 - `ingress` copies the event topics into the journal, with the offsets and topic ids that
   `input_metadata` looks up. `source_ingress` does the same for the user's own topics.
-- `applier` applies a journal partition and decides when to write a checkpoint.
+- `applier` applies a journal partition and decides when to write a checkpoint. `forking` has a
+  child process serialise a large one.
 - `sender` publishes the outputs, which `truncation` makes fit in a record.
 - `status` serves /healthz and /metrics, from `health` and `metrics`.
 - `kept_settings` and `ordering_warning` log advice for the operator.

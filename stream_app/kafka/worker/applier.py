@@ -5,20 +5,25 @@ import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from aiokafka import ConsumerRecord
 
 from stream_app.errors import SnapshotError, brief
 from stream_app.events import Mistakes, Output, Rejected
 from stream_app.kafka.protocol import journal
-from stream_app.kafka.protocol.checkpoints import Checkpoints
+from stream_app.kafka.protocol.checkpoints import Checkpoints, RunSerialiser, in_thread
 from stream_app.kafka.protocol.journal import EventOrigin, EventsRecord, RefusalRecord
 from stream_app.kafka.protocol.partition import EngineFailure, EventTest, PartitionState
 from stream_app.kafka.protocol.progress import Progress
+from stream_app.kafka.worker import forking
 from stream_app.kafka.worker.inbox import Inbox
 from stream_app.kafka.worker.metrics import Metrics
 from stream_app.kafka.worker.ordering_warning import OrderingWarning
 
+# Graphs that are priced at this much together are saved in the background. A fork costs more than
+# saving less.
+BACKGROUND_FROM_BYTES = 16 << 20
 _COUNTS_SECONDS = 0.25  # between two publications of the counts
 _POLL_SECONDS = 0.05
 # A checkpoint is due early after this share of the interval in work, to keep recovery short.
@@ -45,6 +50,7 @@ class ApplierIO:
     append: Callable[[bytes], Awaitable[None]]  # writes a record to this journal partition
     extent: Callable[[], Awaitable[tuple[int, int]]]  # this partition's first and end offsets
     rebuild: Callable[["Applier"], Awaitable[None]]  # has the spine agent call `recompute`
+    in_child: Callable[..., Awaitable[dict[bytes, bytes]]] = forking.in_child
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,8 @@ class JournalProgress:
 class Applier:
     """The engine agent's work on one journal partition.
 
-    Events that may be slow are applied in a thread, so that other partitions carry on.
+    Events that may be slow are applied in a thread, so that other partitions carry on. A large
+    state's checkpoint is made from a copy, so that this partition does too.
     """
 
     def __init__(self, io: ApplierIO, checkpoint_seconds: float, metrics: Metrics) -> None:
@@ -86,6 +93,7 @@ class Applier:
         self._checkpoint_offset = 0
         self._checkpoint_duration = 0.0
         self._work_since_checkpoint = 0.0  # seconds
+        self._background: asyncio.Task[None] | None = None  # a checkpoint beside the work
 
     async def serve(self, inbox: Inbox) -> None:
         """Apply the waiting records, and publish the counts or a checkpoint when they are due."""
@@ -104,9 +112,8 @@ class Applier:
                 inbox.done = state.progress.offset
                 self._batch_timestamp = None
                 self.backlog_applied = state.progress.offset >= self._backlog_end
-                if self._checkpoint_is_due(state):
-                    await self._checkpoint(state)
-                elif state.uncounted:
+                await self._checkpoint_if_due(state)
+                if state.uncounted:
                     await self._publish_counts_if_due(state)
                 if not records:
                     break
@@ -121,9 +128,15 @@ class Applier:
     async def close(self) -> None:
         """Finish the current work, and write a last checkpoint."""
         async with self._lock:
+            await self._finish_background()
             state = self.state
             if state and not state.pending and state.progress.offset != self._checkpoint_offset:
                 await self._checkpoint(state)
+
+    def abandon(self) -> None:
+        """The partition is lost, so give up any checkpoint in the background, as a crash would."""
+        if self._background:
+            self._background.cancel()
 
     async def caught_up(self) -> JournalProgress:
         """Wait until all that the journal holds now has been read."""
@@ -136,10 +149,12 @@ class Applier:
 
     @property
     def has_work_due(self) -> bool:
-        """Whether counts or a checkpoint are due, even if no record arrives."""
+        """Whether `serve` has something to do, even if no record arrives."""
         if self.state is None:
             return False
-        return bool(self.state.uncounted) or self._checkpoint_is_due(self.state)
+        if self.state.uncounted:
+            return True
+        return self._background.done() if self._background else self._checkpoint_is_due(self.state)
 
     @property
     def oldest_timestamp(self) -> int | None:
@@ -148,12 +163,15 @@ class Applier:
             return self._batch_timestamp
         return self._inbox.oldest_timestamp if self._inbox else None
 
+    @property
+    def _is_assigned(self) -> bool:
+        return self._inbox is not None and self._inbox.open
+
     async def _load(self) -> PartitionState:
         """Take the state from the last checkpoint, and check that the journal goes on from it."""
         self.state = None
-        start = self._now()
+        await self._finish_background()
         state = await asyncio.to_thread(self._io.checkpoints.load)
-        self._checkpoint_duration = self._now() - start  # an estimate, until one is written
         offset = state.progress.offset
         self._checkpoint_offset = offset
         first, end = await self._io.extent()
@@ -255,17 +273,60 @@ class Applier:
         waited = self._now() - self._checkpoint_at
         return waited >= enough_time or self._work_since_checkpoint >= enough_work
 
-    async def _checkpoint(self, state: PartitionState) -> None:
+    async def _checkpoint_if_due(self, state: PartitionState) -> None:
+        """Write a small state's checkpoint, or begin a large one's."""
+        if self._background and not self._background.done():
+            return
+        if not await self._finish_background():
+            await self._checkpoint(state)
+        elif not self._checkpoint_is_due(state):
+            return
+        elif not forking.CAN_FORK or state.engine.memory() < BACKGROUND_FROM_BYTES:
+            await self._checkpoint(state)
+        elif self._is_assigned and not forking.is_compiling():
+            await self._begin_background(state)
+
+    async def _begin_background(self, state: PartitionState) -> None:
+        """Begin a checkpoint, and wait only until a child process has its copy of the state."""
+        may_go_on = asyncio.Event()
+        in_child = partial(self._io.in_child, on_forked=may_go_on.set)
+        self._background = asyncio.create_task(self._checkpoint(state, in_child))
+        self._background.add_done_callback(lambda _: may_go_on.set())
+        await may_go_on.wait()
+
+    async def _finish_background(self) -> bool:
+        """Wait for any checkpoint in the background. Return false if its child failed.
+
+        Any other error is raised, as that of a checkpoint in the foreground is.
+        """
+        task = self._background
+        if task is None:
+            return True
+        await asyncio.wait([task])
+        self._background = None
+        try:
+            if not task.cancelled():
+                task.result()
+        except forking.ChildFailure as failure:
+            log.warning(
+                "a checkpoint's process failed, so events wait while it is written again: %s",
+                failure,
+            )
+            return False
+        return True
+
+    async def _checkpoint(self, state: PartitionState, run: RunSerialiser = in_thread) -> None:
         """Commit the state, and measure that to decide when the next checkpoint is due."""
         for graph in state.changed & state.engine.graphs.keys():
             self._warn(graph, state.engine.warnings(graph))
         start = self._now()
-        await self._io.checkpoints.commit(state, self._publish)
+        offset = state.progress.offset
         self._counts_published_at = start
-        self._checkpoint_at = self._now()
-        self._checkpoint_offset = state.progress.offset
-        self._checkpoint_duration = self._checkpoint_at - start
         self._work_since_checkpoint = 0.0
+        await self._io.checkpoints.commit(state, self._publish, run)
+        self._checkpoint_at = self._now()
+        self._checkpoint_offset = offset
+        self._checkpoint_duration = self._checkpoint_at - start
         self._metrics.checkpoint_seconds.observe(self._checkpoint_duration)
 
     async def _roll_back(self, failure: EngineFailure) -> PartitionState:
@@ -279,8 +340,7 @@ class Applier:
         reached = self.state.progress.offset if self.state else 0
         state = await self._load()
         state.singly_until = reached + _SINGLY_FOR_RECORDS
-        still_assigned = self._inbox is not None and self._inbox.open
-        if self._failures[failure.origin] > 1 and still_assigned:
+        if self._failures[failure.origin] > 1 and self._is_assigned:
             del self._failures[failure.origin]
             state.progress.refused.append(failure.origin)
             # The checkpoint comes first, so that the next owner knows before it meets the event.

@@ -1,12 +1,15 @@
 """Start a worker, keep its periodic tasks going, and stop it."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from stream_app.engine import Engine, warm_up, warm_up_auto
 from stream_app.events import Defaults
@@ -124,6 +127,8 @@ async def _start(agents: Agents, options: WorkerOptions) -> None:
     await asyncio.to_thread(warm_up, Defaults().learners)
     if actions & {"edge", "features"}:
         await load_auto(interactions="edge" in actions)
+    threadpool_limits(1)  # a fork stops OpenBLAS's own threads, even in the middle of their work
+    gc.freeze()  # otherwise each full collection pauses to visit the libraries' objects
     await agents.start()
     if "edge" not in actions:
         await load_auto(interactions=True)

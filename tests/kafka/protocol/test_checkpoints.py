@@ -7,6 +7,7 @@ import pytest
 
 from rich_events import SETTINGS, rich_events
 from stream_app.engine import snapshot
+from stream_app.errors import SnapshotError
 from stream_app.events import Defaults, DeleteGraph, Edge, GraphUpdate, Label
 from stream_app.graph.adjacency import Adjacency
 from stream_app.kafka.protocol import checkpoints
@@ -171,3 +172,32 @@ async def test_a_whole_checkpoint_stands_after_every_write_however_evicted_write
     await asyncio.gather(hold(0), hold(draw.randrange(10)), hold(draw.randrange(20)))
     first_checkpoint = next(index for index, offset in enumerate(offsets) if offset)
     assert 0 not in offsets[first_checkpoint:]
+
+
+async def test_a_change_during_a_commit_is_in_the_next():
+    log = Changelog()
+    writer = log.writer()
+    state = writer.load()
+    advance(state)
+
+    async def on_a_copy(serialise):
+        records = await checkpoints.in_thread(serialise)
+        advance(state, GraphUpdate([Edge("0", "new")]))
+        return records
+
+    await writer.commit(state, discard, on_a_copy)
+    assert log.writer().load().progress.offset == 1
+    await writer.commit(state, discard)
+    assert snapshot.dump(log.writer().load().engine) == snapshot.dump(state.engine)
+
+
+async def test_a_damaged_chunk_of_a_large_section_is_reported():
+    log = Changelog()
+    writer = log.writer()
+    state = writer.load()
+    advance(state)
+    await writer.commit(state, discard)
+    first_key, first_chunk = log.written[0]
+    log.live[first_key] = first_chunk[:-5]
+    with pytest.raises(SnapshotError, match="damaged"):
+        log.writer().load()
