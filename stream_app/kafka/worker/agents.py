@@ -197,6 +197,9 @@ class Agents:
         for key in [key for key in table if partition_in(key) not in journal]:
             del table[key]
         kept = self.appliers if continuous else {}
+        for number, applier in self.appliers.items():
+            if number not in kept or number not in journal:
+                applier.abandon()
         self.appliers = {
             number: kept.get(number) or self._applier(number, table) for number in journal
         }
