@@ -26,7 +26,8 @@ GRAPH = [
     {"type": "label", "vertex": "a", "label": "fraud"},
 ]
 HOME = partition_of("default", 4)
-WITH_TOOLS = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2] / "tools")}
+ROOT = Path(__file__).parents[2]
+WITH_TOOLS = os.environ | {"PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'tools'}"}
 
 
 @pytest.fixture
