@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from stream_app.events import LabelRecord, Mistakes, Output, Rejected, Settings
+from stream_app.events import Alert, LabelRecord, Mistakes, Output, Rejected, Settings
 
 Age = Annotated[float, Meta(description="Seconds since the event that `applied` counts up to.")]
 Behind = Annotated[
@@ -100,6 +100,18 @@ class History(Struct):
     graph: str
     vertex: str
     labels: list[LabelRecord]
+    applied: int
+
+
+class AlertList(Struct):
+    """The alerts that this server has kept, oldest first.
+
+    `swept` says that every vertex has been checked since the graph last changed.
+    """
+
+    graph: str
+    alerts: list[Alert]
+    swept: bool
     applied: int
 
 

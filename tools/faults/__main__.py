@@ -17,7 +17,7 @@ from faults import verdict
 from faults.cluster import Cluster, spinestream
 from faults.scenarios import ON_THREE_NODES, SCENARIOS, upgrade
 from local_worker import until
-from stream_app.events import Query, Report
+from stream_app.events import MAX_K, Query, Report, Sweep
 from stream_app.events.migrations import event_from_0_2
 
 
@@ -48,7 +48,8 @@ def finish(cluster: Cluster) -> None:
         events = []
         if "brief" not in graph:  # those may have been deleted
             events += [Query(f"v{k}", f"last {k}", scored=False, graph=graph) for k in range(5)]
-        events.append(Report(f"end {graph}", graph=graph))
+        # The sweep leaves no alert for an idle worker to find after the outputs have been read.
+        events += [Sweep(MAX_K, graph=graph), Report(f"end {graph}", graph=graph)]
         traffic.put(cluster.topics.events, events, graph.encode())
     traffic.flush()
     until(lambda: all(f"end {graph}" in cluster.outputs.answered for graph in traffic.sent))

@@ -21,11 +21,14 @@ def against_the_journal(
     sent: Mapping[str, list[bytes]], journal: Iterable[bytes]
 ) -> dict[str, int]:
     """Count the events that the journal lacks, has too often or has out of order."""
-    wanted = {graph: [_comparable(line) for line in lines] for graph, lines in sent.items()}
+    wanted = {
+        graph: [_comparable(line) for line in lines if json.loads(line)["type"] != "sweep"]
+        for graph, lines in sent.items()
+    }
     found: defaultdict[str, list[str]] = defaultdict(list)
     for line in journal:
         event = json.loads(line)
-        if event["type"] != "defaults":
+        if event["type"] not in ("defaults", "sweep"):  # the workers add these
             is_import = event["type"] == "restore"
             found[event["graph"]].append(_comparable(IMPORTED if is_import else line))
     times_wanted = Counter(event for events in wanted.values() for event in events)

@@ -9,6 +9,7 @@ class Log:
     def __init__(self, topic: str, number: int) -> None:
         self.partition = TopicPartition(topic, number)
         self.records: list[ConsumerRecord] = []
+        self.trimmed: list[ConsumerRecord] = []  # what retention has deleted
         self.first = 0
         self.end = 0
         self.committed = 0  # the consumer group's offset
@@ -42,6 +43,7 @@ class Log:
         """Delete what lies before an offset, and say whether that was anything."""
         if offset <= self.first:
             return False
+        self.trimmed += self.records[: offset - self.first]
         del self.records[: offset - self.first]
         self.first = offset
         return True

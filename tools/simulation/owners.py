@@ -15,6 +15,7 @@ from stream_app.kafka.worker.forking import ChildFailure
 from stream_app.kafka.worker.inbox import Inbox
 from stream_app.kafka.worker.ingress import Ingress
 from stream_app.kafka.worker.metrics import Metrics
+from stream_app.kafka.worker.sweeper import Sweeper
 
 TOPICS = Topics("simulated")
 PARTITIONS = 2
@@ -187,7 +188,7 @@ class InputOwner(Owner):
 
 
 class JournalOwner(Owner):
-    """Runs an applier on a journal partition."""
+    """Runs an applier and a sweeper on a journal partition."""
 
     def __init__(self, kafka: Kafka, log: Log) -> None:
         super().__init__(kafka, log)
@@ -201,13 +202,15 @@ class JournalOwner(Owner):
             checkpoints, self.publish, self._append, self._extent, Applier.recompute, self._in_child
         )
         self._applier = Applier(io, _CHECKPOINT_SECONDS, kafka.metrics)
+        self._sweeper = Sweeper(self._applier, self._append)
         self.inbox.wake()
 
     async def work(self) -> None:
         await self._applier.serve(self.inbox)
+        await self._sweeper.serve(self.inbox)
 
     def tick(self) -> None:
-        if self._applier.has_work_due:
+        if self._applier.has_work_due or self._sweeper.has_work_due:
             self.inbox.wake()
 
     async def finish(self) -> None:

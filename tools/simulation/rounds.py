@@ -1,6 +1,7 @@
 """One round of the simulation: a few graphs' events flow while faults strike.
 
-Every output must equal that of one undisturbed engine.
+Every output must equal that of one undisturbed engine. Alerts depend on where the workers put
+their sweeps, so they must equal those of one undisturbed reader of the journal.
 """
 
 import asyncio
@@ -19,11 +20,13 @@ from simulation.logs import Log
 from simulation.owners import DEFAULTS, PARTITIONS, InputOwner, JournalOwner, Kafka, Owner
 from stream_app.engine import Engine
 from stream_app.evaluation.random_events import random_events
-from stream_app.events import GraphEvent, Report, encode
+from stream_app.events import Alert, GraphEvent, Output, Report, encode
 from stream_app.kafka.protocol import checkpoints, partition
+from stream_app.kafka.protocol.journal import partition_of
 from stream_app.kafka.worker import applier, forking
 
 FAULTS = 50  # in a round
+_SWEEPING = 10  # virtual seconds, for the last alerts
 _PATIENCE = 60  # virtual seconds, for the last answers
 
 
@@ -149,7 +152,19 @@ class _Round:
         number = list(self._streams).index(events[0].graph) % PARTITIONS
         self._kafka.inputs[number].append([(None, encode(events))])
         for event in events:
-            self._expected |= {_key(line): line for line in map(encode, self._engine.apply(event))}
+            self._expect([each for each in self._engine.apply(event) if type(each) is not Alert])
+
+    def _expect(self, outputs: list[Output]) -> None:
+        self._expected |= {_key(line): line for line in map(encode, outputs)}
+
+    def _expect_alerts(self, journal: Log) -> None:
+        state = partition.PartitionState.empty(journal.partition.partition, PARTITIONS)
+        for record in journal.trimmed + journal.records:
+            state.read(record.offset, record.value)
+            while state.pending:
+                self._expect([each for each in state.step() if type(each) is Alert])
+        if any(map(state.engine.needs_sweep, state.engine.graphs)):
+            raise Broken("an idle graph was not swept")
 
     async def _wait(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -162,9 +177,12 @@ class _Round:
         ends = {key for key in self._expected if key[-1] == "end"}
         for _ in range(_PATIENCE):
             await self._wait(1)
-            written = [(_key(record.value), record.value) for record in outputs.records]
-            if ends <= {key for key, _ in written}:
+            if ends <= {_key(record.value) for record in outputs.records}:
                 break
+        await self._wait(_SWEEPING)
+        if self._engine.graphs["rich"].alerts is not None:
+            self._expect_alerts(self._kafka.journal[partition_of("rich", PARTITIONS)])
+        written = [(_key(record.value), record.value) for record in outputs.records]
         for key, line in written:
             if key[0] == "mistakes" and key[-1] is None:
                 # Counts that no report asked for may come at any time, but repeats must agree.

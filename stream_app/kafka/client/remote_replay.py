@@ -10,6 +10,7 @@ import secrets
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from math import ceil
 from time import monotonic
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ from stream_app.events import (
     Query,
     Rejected,
     Report,
+    Sweep,
 )
 from stream_app.graph.edges import Load, Step
 from stream_app.kafka.client.admin import has_worker
@@ -101,6 +103,8 @@ async def _replay(
             for step, where in steps:
                 await rounds.take(unsendable(step) or step, where)
             await rounds.finish()
+            if alerts:
+                await rounds.sweep()
         except BrokerError:
             keep = True  # there is no way to delete the graphs
             raise
@@ -147,6 +151,7 @@ class _RemoteGraph:
     applied: int = 0
     last_counts: list[Mistakes] = field(default_factory=list)
     outputs: dict[int, _EventOutputs] = field(default_factory=dict)  # by their `applied`
+    last_alerted: set[str] = field(default_factory=set)  # the vertices told of at `applied`
     answered_reports: set[str | None] = field(default_factory=set)  # ids, in this round
 
 
@@ -183,6 +188,7 @@ class _Rounds:
         self._cutter = Cutter()
         self._unsent: list[GraphEvent] = []
         self.graphs: dict[str, _RemoteGraph] = {}  # by the name that the steps use
+        self._by_fresh_name: dict[str, _RemoteGraph] = {}
         self._start_round()
 
     def _start_round(self) -> None:
@@ -231,6 +237,15 @@ class _Rounds:
             graph.answered_reports.clear()
         self._start_round()
 
+    async def sweep(self) -> None:
+        """After a round, have every vertex checked for alerts, and emit those."""
+        for graph in self.graphs.values():
+            sweep = Sweep(graph=graph.name)
+            vertices = graph.last_counts[0].vertices if graph.last_counts else 0
+            for _ in range(ceil(vertices / sweep.k)):
+                await self._send(graph, sweep, None)
+        await self.finish()
+
     async def delete(self, graphs: list[_RemoteGraph]) -> None:
         """Delete some graphs, and wait a little for the worker to say that they are gone."""
         await self._feed.write([DeleteGraph(graph=graph.name) for graph in graphs])
@@ -246,6 +261,7 @@ class _Rounds:
         if name not in self.graphs:
             graph = _RemoteGraph(f"{name[:100]}-{secrets.token_hex(4)}")
             self.graphs[name] = graph
+            self._by_fresh_name[graph.name] = graph
             defaults = self._defaults
             settings = asdict(defaults.settings)
             configure = Configure(defaults.learners, defaults.window, graph=graph.name, **settings)
@@ -308,6 +324,8 @@ class _Rounds:
             if isinstance(output, Rejected):
                 self._rejections[output.where] = output
                 continue
+            if isinstance(output, Alert):
+                self._emit_if_late(output)
             graph = self._active.get(output.graph)
             if graph is None or output.applied <= graph.applied:
                 continue
@@ -316,6 +334,13 @@ class _Rounds:
             if isinstance(output, Mistakes):
                 graph.answered_reports.add(output.id)
         return any_ours
+
+    def _emit_if_late(self, alert: Alert) -> None:
+        """A sweep takes no number, so its alerts may be of an event in the round before."""
+        graph = self._by_fresh_name.get(alert.graph)
+        if graph and alert.applied == graph.applied and alert.vertex not in graph.last_alerted:
+            graph.last_alerted.add(alert.vertex)
+            self._emit(alert)
 
     def _emit_outputs_of(self, sent: _SentEvent, rejection: Rejected | None) -> None:
         if rejection:
@@ -342,5 +367,6 @@ class _Rounds:
         elif sent.kind is Report:
             for counts in outputs.counts.values():
                 self._emit(counts)
+        graph.last_alerted = set(outputs.alerts)
         for alert in outputs.alerts.values():
             self._emit(alert)

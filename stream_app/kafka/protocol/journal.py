@@ -14,7 +14,7 @@ import msgspec
 from aiokafka.partitioner import murmur2
 
 from stream_app.errors import SnapshotError
-from stream_app.events import Defaults, GraphEvent
+from stream_app.events import Defaults, GraphEvent, Sweep
 from stream_app.events.migrations import event_from_0_2
 from stream_app.kafka.protocol.positions import Position, Positions
 from stream_app.stored import Format
@@ -89,7 +89,13 @@ class ImportEnd(_JournalRecord, tag="import_end"):
     parts: int
 
 
-AnyRecord = EventsRecord | RefusalRecord | ImportPart | ImportEnd
+class SweepRecord(_JournalRecord, tag="sweep"):
+    """A sweep for alerts that a worker began by itself, because it had nothing else to do."""
+
+    event: Sweep
+
+
+AnyRecord = EventsRecord | RefusalRecord | ImportPart | ImportEnd | SweepRecord
 
 
 def _from_1(record: list[Any]) -> list[Any]:
@@ -147,7 +153,7 @@ def pack(record: EventsRecord) -> Iterator[bytes | Entry]:
             yield from entries
 
 
-def seal(record: RefusalRecord | ImportPart | ImportEnd) -> bytes:
+def seal(record: RefusalRecord | ImportPart | ImportEnd | SweepRecord) -> bytes:
     """The value to write for a record that holds no input events."""
     return FORMAT.seal(_PLAIN + msgspec.msgpack.encode(record))
 

@@ -19,10 +19,12 @@ from stream_app.kafka.protocol.journal import (
     HighWaterMarks,
     ImportEnd,
     ImportPart,
+    SweepRecord,
 )
 from stream_app.kafka.protocol.resumption import NO_FENCE, Fence, Resumption, resume
 
 IMPORT = "import"  # in place of a topic, in the origin of a graph that an import brings
+SWEEP = "sweep"  # the same, for a sweep that a worker began
 _ABANDONED_AFTER = 100_000  # journal records since an import's last part
 
 
@@ -79,6 +81,8 @@ class Progress(msgspec.Struct):
             self.arriving = None
         if type(record) is EventsRecord:
             return self._fresh(record)
+        if type(record) is SweepRecord:
+            return [(offset, 0, 0, record.event)]
         if type(record) is ImportEnd:
             return self._end_import(record, offset)
         if type(record) is ImportPart:
@@ -148,7 +152,9 @@ def _decode_import(parts: list[bytes]) -> list[ImportedGraph]:
 
 def source_of(record: AnyRecord, number: int) -> tuple[str, int]:
     """The topic and partition that a record's events came from. `number` is the journal's own."""
-    return (record.topic, record.partition) if type(record) is EventsRecord else (IMPORT, number)
+    if type(record) is EventsRecord:
+        return record.topic, record.partition
+    return SWEEP if type(record) is SweepRecord else IMPORT, number
 
 
 def check_partitions(then: int | None, now: int | None) -> None:

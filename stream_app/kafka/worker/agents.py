@@ -28,6 +28,7 @@ from stream_app.kafka.worker.ingress import Ingress
 from stream_app.kafka.worker.metrics import Metrics
 from stream_app.kafka.worker.sender import Sender
 from stream_app.kafka.worker.source_ingress import SourceIngress
+from stream_app.kafka.worker.sweeper import Sweeper
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +75,7 @@ class Agents:
         self._partitions = partitions[topics.journal]
         self._on_failure = on_failure
         self.appliers: dict[int, Applier] = {}  # by journal partition
+        self._sweepers: dict[int, Sweeper] = {}
         self.metrics = Metrics(self._loaded_states)
         self._sender = Sender(connection, partitions, self.metrics.diverted)
         # A second producer, so that no answer queues behind a checkpoint's chunks.
@@ -135,7 +137,7 @@ class Agents:
             self._inputs_checked = monotonic()
         for (topic, number), inbox in self.app.member.current.items():
             if topic == self._topics.journal:
-                due = self.appliers[number].has_work_due
+                due = self.appliers[number].has_work_due or self._sweepers[number].has_work_due
             else:
                 due = check_inputs or not inbox.wants_records
             if due:
@@ -150,7 +152,13 @@ class Agents:
         """Apply the journal, publish predictions and counts, and keep the state in the table."""
         async for inbox in inboxes:
             if inbox.open:
-                await self._serve(self.appliers[inbox.partition.partition].serve, inbox)
+                await self._serve(self._apply_and_sweep, inbox)
+
+    async def _apply_and_sweep(self, inbox: Inbox) -> None:
+        applier = self.appliers[inbox.partition.partition]
+        sweeper = self._sweepers[inbox.partition.partition]
+        await applier.serve(inbox)
+        await sweeper.serve(inbox)
 
     async def _spine_agent(
         self, requests: AsyncIterable[tuple[Applier, asyncio.Future[None]]]
@@ -203,6 +211,10 @@ class Agents:
         self.appliers = {
             number: kept.get(number) or self._applier(number, table) for number in journal
         }
+        self._sweepers = {
+            number: Sweeper(applier, partial(self._append, number))
+            for number, applier in self.appliers.items()
+        }
         for inbox in inboxes:
             inbox.wake()
             if inbox.partition.topic != self._topics.journal:
@@ -229,6 +241,9 @@ class Agents:
         log.warning("%s; raise the topic's retention", loss)
         self.metrics.lost.labels(topic, partition).inc(count)
 
+    async def _append(self, number: int, record: bytes) -> None:
+        await self._sender.write(self._topics.journal, number, [(None, record)])
+
     def _applier(self, number: int, table: ChangelogTable) -> Applier:
         consumer = self.app.member
         partition = TP(self._topics.journal, number)
@@ -239,9 +254,7 @@ class Agents:
             )
             return first[partition], end[partition]
 
-        async def append(record: bytes) -> None:
-            await self._sender.write(*partition, [(None, record)])
-
+        append = partial(self._append, number)
         write = partial(self._checkpoint_writer.write, self._topics.changelog, number)
         checkpoints = Checkpoints(number, self._partitions, table, write)
         io = ApplierIO(checkpoints, self._sender.publish, append, extent, self._rebuild)

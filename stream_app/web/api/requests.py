@@ -29,7 +29,7 @@ from stream_app.web.errors import HttpError
 from stream_app.web.server import MAX_BODY_BYTES
 
 BODY_SECONDS = 10
-_MAX_DIGITS = 9
+_MAX_DIGITS = 16
 
 
 def check_parameters(request: web.Request, names: list[str]) -> None:

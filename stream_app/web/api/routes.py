@@ -28,6 +28,7 @@ from stream_app.web.errors import HttpError
 from stream_app.web.host.neighbourhood import MAX_NEIGHBOURS
 from stream_app.web.host.process import EngineProcess
 from stream_app.web.replies import (
+    AlertList,
     Details,
     GraphList,
     GraphReply,
@@ -70,6 +71,11 @@ _KIND = QueryParameter(
     "kind",
     "The kind of vertex, such as `device`; by default, the vertices that have none.",
     {"type": "string", "maxLength": MAX_NAME},
+)
+_SINCE = QueryParameter(
+    "since",
+    "The least `applied` of the alerts to give.",
+    {"type": "integer", "minimum": 0, "maximum": 10**15, "default": 0},
 )
 _WAIT = QueryParameter(
     "wait",
@@ -137,6 +143,11 @@ class Handlers:
         graph = self._graph(request)
         vertex = requests.read_vertex(request)
         return self._respond(await self._engine.look_up("history", graph, vertex))
+
+    async def alerts(self, request: web.Request) -> web.Response:
+        """List the latest alerts, oldest first."""
+        since = requests.read_integer(request, _SINCE)
+        return self._respond(await self._engine.look_up("alerts", self._graph(request), since))
 
     async def rank(self, request: web.Request) -> web.Response:
         """List the unlabelled vertices that score highest for a class."""
@@ -259,6 +270,7 @@ def _route_table(handlers: Handlers) -> list[Route]:
             "GET", "/graphs/{graph}/rank", handlers.rank, Ranking, (_RANK_K, _LABEL, _OFFSET, _KIND)
         ),
         Route("GET", "/graphs/{graph}/suggest", handlers.suggest, Suggestions, (_SUGGEST_K, _KIND)),
+        Route("GET", "/graphs/{graph}/alerts", handlers.alerts, AlertList, (_SINCE,)),
         Route(
             "POST",
             "/graphs/{graph}/events",

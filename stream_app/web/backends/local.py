@@ -3,10 +3,13 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stream_app.events import ClientEvent
+from stream_app.engine.sweep_schedule import SURVEY_SECONDS
+from stream_app.errors import brief
+from stream_app.events import ClientEvent, Sweep
 from stream_app.state import store
 from stream_app.state.log import path_for
 from stream_app.state.server_inputs import LoadedState
@@ -20,6 +23,7 @@ from stream_app.web.replies import GraphReply, Health
 _MIN_LOG_BYTES = 4 << 20
 _MIN_REPLAY_SECONDS = 10.0
 _REPLAY_SECONDS_PER_SAVE_SECOND = 10
+_SWEEP_RETRY_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -80,10 +84,14 @@ class LocalBackend:
         """It is ready as soon as it is open."""
 
     async def run(self) -> None:
+        """Between writes, fold the log into the state file when it is long, and sweep."""
         while True:
-            await self._compaction_due.wait()
-            assert self._store  # only a write makes compaction due
-            await asyncio.shield(self._compact(self._store))
+            if self._compaction_due.is_set():
+                assert self._store  # only a write makes compaction due
+                await asyncio.shield(self._compact(self._store))
+            elif not await self._sweep():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._compaction_due.wait(), SURVEY_SECONDS)
 
     async def close(self) -> None:
         if self._store:
@@ -104,6 +112,21 @@ class LocalBackend:
         assert self._store
         # Shielded, so that a cancelled request cannot stop between the engine and the log.
         return await asyncio.shield(self._write(self._store, graph, events))
+
+    async def _sweep(self) -> bool:
+        """Make any sweep that is due, as one more write. Return whether one was made."""
+        sweep: Sweep | None = await self._engine.change("next_sweep")
+        if sweep is None:
+            return False
+        try:
+            if self._store:
+                await self.write(sweep.graph, [sweep])
+            else:
+                await self._engine.change("write", sweep.graph, [sweep])
+        except HttpError as error:
+            log.warning("cannot sweep graph %s for alerts: %s", brief(sweep.graph), error)
+            await asyncio.sleep(_SWEEP_RETRY_SECONDS)
+        return True
 
     async def _write(self, disk: Store, graph: str, events: list[ClientEvent]) -> GraphReply:
         async with self._write_lock:

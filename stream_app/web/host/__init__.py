@@ -10,5 +10,6 @@ process of its own, with one thread, and the server process only passes requests
 - `local`, `replica`: the hosts of graphs from files, and of a copy of a cluster's.
 - `neighbourhood`: chooses the neighbours that the page draws.
 - `activity`: a vertex's latest interactions, and its totals.
+- `recent_alerts`: the latest alerts, for a client that polls.
 - `retries`: the outputs for an event that is sent again.
 """

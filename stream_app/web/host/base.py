@@ -11,6 +11,7 @@ from stream_app.engine.graph_state import GraphState
 from stream_app.engine.reasons import reasons_for_class
 from stream_app.errors import brief
 from stream_app.events import (
+    Alert,
     Configure,
     Defaults,
     DeleteGraph,
@@ -23,6 +24,7 @@ from stream_app.events import (
     Rejected,
     Restore,
     Suggest,
+    Sweep,
     encode,
 )
 from stream_app.web.dashboard.dashboard import MAX_GRAPHS, Dashboard
@@ -31,9 +33,18 @@ from stream_app.web.dashboard.rejections import Rejections
 from stream_app.web.errors import HttpError
 from stream_app.web.host.activity import LatestInteractions, channel_totals
 from stream_app.web.host.neighbourhood import neighbourhood
+from stream_app.web.host.recent_alerts import RecentAlerts
 from stream_app.web.host.retries import FirstOutputs
 from stream_app.web.host.scheduler import Scheduler
-from stream_app.web.replies import Details, GraphList, GraphReply, History, Summary, VertexActivity
+from stream_app.web.replies import (
+    AlertList,
+    Details,
+    GraphList,
+    GraphReply,
+    History,
+    Summary,
+    VertexActivity,
+)
 
 # A fork costs a few milliseconds, so one is made only for an event that should take much longer.
 _LARGE_GRAPH = 20_000  # vertices plus edges
@@ -54,6 +65,7 @@ class EngineHost(ABC):
         # The graphs that were loaded without that time. Their latest event was no later than it.
         self._undated: set[str] = set()
         self.latest_interactions = LatestInteractions()
+        self.recent_alerts = RecentAlerts()
         self._first_outputs = FirstOutputs()
         self._started_at = time.time()
         # What a cluster's workers have rejected, if that can be read.
@@ -138,6 +150,13 @@ class EngineHost(ABC):
         labels = self.engine_for(graph).label_history(graph, vertex)
         return self._reply(graph, History(graph, vertex, labels, state.applied))
 
+    def alerts(self, graph: str, since: int) -> GraphReply:
+        engine = self._engine_holding(graph)
+        state = engine.graphs[graph]
+        alerts = self.recent_alerts.of(graph, max(since, state.since))  # none of a deleted graph
+        is_swept = not engine.needs_sweep(graph)
+        return self._reply(graph, AlertList(graph, alerts, is_swept, state.applied))
+
     def check_vertices(self, graph: str, vertices: list[str]) -> None:
         """Raise `HttpError` unless the graph exists and has all these vertices."""
         self._state_holding(graph, vertices)
@@ -207,10 +226,12 @@ class EngineHost(ABC):
             self.show(engine.counts(name), self.changed_at[name])
 
     def show(self, outputs: Iterable[Output], at: float) -> None:
-        """Put outputs on the dashboard."""
+        """Put outputs on the dashboard, and keep the alerts."""
         for output in outputs:
             if output.graph is None or self.serves(output.graph):
                 self.dashboard.add(output, at)
+                if isinstance(output, Alert):
+                    self.recent_alerts.add(output)
 
     def run_step(
         self, engine: Engine, event: Event, step: Callable[[], list[Output]], at: float
@@ -236,7 +257,7 @@ class EngineHost(ABC):
         if graph not in engine.graphs:
             self.changed_at.pop(graph, None)
             self._undated.discard(graph)
-        elif graph not in self.changed_at or not is_rejection(outputs):
+        elif graph not in self.changed_at or not (is_rejection(outputs) or type(event) is Sweep):
             self.changed_at[graph] = at
             self._undated.discard(graph)
         if self.serves(graph) and not is_rejection(outputs):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from stream_app.engine import Engine, snapshot
 from stream_app.engine.applying import apply_or_reject
-from stream_app.events import ClientEvent, encode
+from stream_app.engine.sweep_schedule import SweepSchedule
+from stream_app.events import ClientEvent, Sweep, encode
 from stream_app.state import files, intake
 from stream_app.state.server_inputs import LoadedState, ServerInputs, load_inputs
 from stream_app.state.store import StoredState
@@ -36,6 +37,7 @@ class LocalHost(EngineHost):
         super().__init__(scheduler)
         self._engine = Engine()
         self._inputs = inputs
+        self._sweep_schedule = SweepSchedule()
 
     def engines(self) -> Iterable[Engine]:
         return [self._engine]
@@ -47,6 +49,7 @@ class LocalHost(EngineHost):
         """Replace the engine by that of a state file and its logged writes."""
         with self.scheduler.fork_answers_reads():
             self.dashboard.clear()
+            self.recent_alerts.clear()
             for graph in self._engine.graphs:  # they may hold a write that is being undone
                 self.latest_interactions.drop_graph(graph)
             self._engine = files.restore(path, stored, emit=partial(self.show, at=at))
@@ -59,7 +62,7 @@ class LocalHost(EngineHost):
             self._engine,
             self._inputs,
             loaded,
-            emit=lambda output: self.dashboard.add(output, time.time()),
+            emit=lambda output: self.show([output], time.time()),
             will_be_saved=writable,
             take_edges=partial(self.latest_interactions.add_file, self._inputs.graph),
         )
@@ -95,6 +98,11 @@ class LocalHost(EngineHost):
             with self.scheduler.fork_answers_reads():
                 return WriteResult(reply, state=self.dump())
         return WriteResult(reply, events=encode(accepted) if accepted else None)
+
+    def next_sweep(self) -> Sweep | None:
+        """The sweep for alerts that is due, if any."""
+        graph = self._sweep_schedule.next_graph(self._engine, time.monotonic())
+        return None if graph is None else Sweep(graph=graph)
 
     def dump(self) -> bytes:
         """The bytes of a state file."""

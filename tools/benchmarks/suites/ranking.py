@@ -1,9 +1,13 @@
 """A ranking and the alerts, against scans of every vertex."""
 
+from collections import Counter
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks import payment_stream
 from benchmarks.graphs import (
     florida_roads,
     hub_heavy,
@@ -12,9 +16,10 @@ from benchmarks.graphs import (
     real,
     trained_auto,
 )
-from benchmarks.measure import print_ratio, timed
+from benchmarks.measure import print_figure, print_ratio, run_python, timed
 from stream_app.engine import Engine, answers, ranking
-from stream_app.events import DEFAULT_GRAPH, Alert, Label, Rank
+from stream_app.engine.alerting import most_events_until_told
+from stream_app.events import DEFAULT_GRAPH, Alert, Event, Label, Rank, Sweep, decode_output
 from stream_app.graph.edges import Dataset
 
 THRESHOLD = 0.8
@@ -42,39 +47,69 @@ def against_a_scan(what: str, engine: Engine, label: str) -> None:
     print_ratio("  its time", our_seconds, scan_seconds, "s", at_most=target)
 
 
-def crossings(name: str, positive: str) -> None:
-    """Compare the alerts with a full scan after each of 300 labels.
+def alerted_by(engine: Engine, event: Event) -> set[str]:
+    return {output.vertex for output in engine.apply(event) if type(output) is Alert}
 
-    A crossing is found late if its alert comes with a later label, before the score falls back.
+
+def alerted_by_sweeps(engine: Engine) -> set[str]:
+    alerted = set()
+    while engine.needs_sweep(DEFAULT_GRAPH):
+        alerted |= alerted_by(engine, Sweep())
+    return alerted
+
+
+def crossings(name: str, positive: str) -> None:
+    """Compare the alerts with a full scan after each of 300 labels, and then after a sweep.
+
+    A crossing is a score that has risen above the threshold, at a vertex not yet told of.
     """
     dataset = real(name)
     engine = loaded_engine(dataset, "auto", positive=positive, alert_above=THRESHOLD)
+    graph = engine.graphs[DEFAULT_GRAPH].graph
     start = len(dataset.labels) // 10
+    told = set()
     for vertex, label in dataset.labels[:start]:
-        engine.apply(Label(vertex, label))
-    names = engine.graphs[DEFAULT_GRAPH].graph.names
-    above_before = None
-    not_yet_alerted = set()
-    crossed = 0
-    found_at_once = 0
-    found_late = 0
+        told |= alerted_by(engine, Label(vertex, label))
+    told |= alerted_by_sweeps(engine)
+
+    outcomes = Counter[str]()
+    crossed_at: dict[str, int] = {}  # the vertices that are above the threshold, and not told of
+    longest_wait = 0
     total_seconds = 0.0
-    for vertex, label in dataset.labels[start : start + 300]:
-        outputs, seconds = timed(partial(engine.apply, Label(vertex, label)))
+    for step, (vertex, label) in enumerate(dataset.labels[start : start + 300]):
+        alerted, seconds = timed(partial(alerted_by, engine, Label(vertex, label)))
         total_seconds += seconds
-        alerted = {output.vertex for output in outputs if type(output) is Alert}
         vertices, scores = scan(engine, positive)
-        above = {names[each] for each in vertices[scores > THRESHOLD].tolist()}
-        new = set() if above_before is None else above - above_before
-        crossed += len(new)
-        found_at_once += len(new & alerted)
-        found_late += len(not_yet_alerted & alerted)
-        not_yet_alerted = ((not_yet_alerted | new) & above) - alerted
-        above_before = above
+        untold = set(map(graph.name, vertices[scores > THRESHOLD].tolist())) - told
+        outcomes["fell back or were labelled first"] += len(crossed_at.keys() - untold)
+        crossed_at = {each: crossed_at.get(each, step) for each in untold}
+        longest_wait = max(longest_wait, step - min(crossed_at.values(), default=step))
+        for each in untold & alerted:
+            outcomes["told at once" if crossed_at.pop(each) == step else "told later"] += 1
+        told |= alerted
+    missed = crossed_at.keys() - alerted_by_sweeps(engine)
+    outcomes["told by the sweep"] = len(crossed_at) - len(missed)
+
+    total = outcomes.total() + len(missed)
+    shares = ", ".join(f"{count / total:.0%} {what}" for what, count in sorted(outcomes.items()))
+    print(f"{name}: {total:,} crossings; {shares}; {total_seconds / 300 * 1000:.1f} ms a label")
+    print_figure("  above the threshold at the end, and never told", len(missed), at_most=0)
+    bound = most_events_until_told(graph.vertices)
+    print_ratio("  the longest wait, and its bound", longest_wait, bound, "events", at_most=1)
+
+
+def repeats_on_payments(count: int) -> None:
+    """How often one account is told of, on a stream in which scores move with every payment."""
+    with TemporaryDirectory() as folder:
+        out = Path(folder) / "out.jsonl"
+        flags = payment_stream.write(payment_stream.generate(count), Path(folder))
+        flags += [*payment_stream.FLAGS, "--alert-above", str(THRESHOLD), "--out", str(out)]
+        run_python("-m", "stream_app", "replay", *flags)
+        outputs = map(decode_output, out.read_bytes().splitlines())
+        alerts = Counter(output.vertex for output in outputs if type(output) is Alert)
     print(
-        f"{name}: {crossed:,} crossings, {found_at_once / crossed:.0%} found at once, "
-        f"{(found_at_once + found_late) / crossed:.0%} in the end; "
-        f"{total_seconds / 300 * 1000:.1f} ms a label"
+        f"{count:,} payments: {alerts.total():,} alerts for {len(alerts):,} accounts, "
+        f"and at most {max(alerts.values())} for one"
     )
 
 
@@ -104,3 +139,4 @@ def run() -> None:
     crossings("lastfm_asia", "15")
     crossings("us_counties_vote2016", "dem")
     crossings("polblogs", "1")
+    repeats_on_payments(20_000)
