@@ -17,7 +17,6 @@ from stream_app.engine.alerts import BATCH_EVERY, Alerts, Crossing
 from stream_app.engine.graph_state import GraphState
 from stream_app.engine.update import Update
 from stream_app.events import REVISION, Alert, Label, Output, Prediction, Query
-from stream_app.learners.auto.learner import Auto
 
 # The vertices of a batch: from the round robin, beside the leads, and near the threshold.
 _IN_TURN = 32
@@ -25,7 +24,7 @@ _BESIDE_LEADS = 8
 _NEAR_THRESHOLD = 8
 
 _SEARCH = 150  # vertices that are checked around a label, or around a crossing in an update
-_SLOW_SEARCH = 24  # the same, with a learner that solves equations for a score
+_SLOW_SEARCH = 48  # the same, with a slow learner
 _WAVE = 32  # vertices that a search scores together
 _MOST_WAVES = 32
 _MOVED = 0.02  # a search does not follow a smaller change of score
@@ -152,8 +151,7 @@ def _search(state: GraphState, alerts: Alerts) -> list[Crossing]:
 
     The search goes through vertices of every kind. What it does not reach waits for a later one.
     """
-    learner = state.trials.served
-    most = _SLOW_SEARCH if learner.slow and not isinstance(learner, Auto) else _SEARCH
+    most = _SLOW_SEARCH if state.trials.served.slow else _SEARCH
     checked: set[int] = set()
     found = []
     for _ in range(_MOST_WAVES):

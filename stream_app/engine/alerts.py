@@ -16,7 +16,7 @@ from stream_app.graph.arrays import grown
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.stored import array, number, require
 
-BATCH_EVERY = 256  # events
+BATCH_EVERY = 512  # events
 MOST_NAMED = 10_000  # vertices of one event or record that are checked at once
 REARM_SHARE = 0.5  # of the threshold
 _MOST_LEADS = 1000

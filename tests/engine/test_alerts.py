@@ -12,6 +12,7 @@ from rich_events import SETTINGS, rich_events
 from stream_app import Predictor
 from stream_app.engine import Engine, answers, snapshot
 from stream_app.engine.alerting import most_events_until_told
+from stream_app.engine.alerts import BATCH_EVERY
 from stream_app.engine.applying import replay
 from stream_app.errors import EventError
 from stream_app.events import Alert, Configure, Features, Interaction, Label, Query, Sweep
@@ -164,12 +165,12 @@ def test_every_vertex_that_stays_above_is_told_of_within_the_bound(grows):
     draw = random.Random(0)
     risen_at = {}
     waits = []
-    for number in range(12_000):
+    for number in range(24_000):
         if number % 20 == 0 and len(script.scores) < 300:
             vertex = draw.choice(sorted({f"v{k}" for k in range(300)} - script.scores.keys()))
             script.scores[vertex] = 0.9
             risen_at[vertex] = number
-        busy = f"new{number // 20}" if grows else "busy"
+        busy = f"new{number // 60}" if grows else "busy"
         told = alerts(script, Features(busy, {"x": number}))
         bound = most_events_until_told(script.engine.graphs["default"].graph.vertices)
         waits += [(number - risen_at.pop(vertex) + 1) / bound for vertex in told]
@@ -183,7 +184,7 @@ def test_the_neighbours_of_an_alert_and_those_near_the_threshold_do_not_wait_the
     script.scores["v1002"] = 0.7
     script.engine.apply(Query("v1002"))
     script.scores.update(v1000=0.9, v1001=0.9, v1002=0.9, v1003=0.9)
-    events = [Features("v1000", {"x": number}) for number in range(256)]
+    events = [Features("v1000", {"x": number}) for number in range(BATCH_EVERY)]
     told = [vertex for event in events for vertex in alerts(script, event)]
     assert told == ["v1000", "v1001", "v1002"]
 
