@@ -61,22 +61,23 @@ def alerted_by_sweeps(engine: Engine) -> set[str]:
 def crossings(name: str, positive: str) -> None:
     """Compare the alerts with a full scan after each of 300 labels, and then after a sweep.
 
-    A crossing is a score that has risen above the threshold, at a vertex not yet told of.
+    A crossing is a score that has risen above the threshold, at a vertex whose alert is armed.
     """
     dataset = real(name)
     engine = loaded_engine(dataset, "auto", positive=positive, alert_above=THRESHOLD)
-    graph = engine.graphs[DEFAULT_GRAPH].graph
+    state = engine.graphs[DEFAULT_GRAPH]
+    graph = state.graph
     start = len(dataset.labels) // 10
-    told = set()
     for vertex, label in dataset.labels[:start]:
-        told |= alerted_by(engine, Label(vertex, label))
-    told |= alerted_by_sweeps(engine)
+        engine.apply(Label(vertex, label))
+    alerted_by_sweeps(engine)
 
     outcomes = Counter[str]()
     crossed_at: dict[str, int] = {}  # the vertices that are above the threshold, and not told of
     longest_wait = 0
     total_seconds = 0.0
     for step, (vertex, label) in enumerate(dataset.labels[start : start + 300]):
+        told = set(map(graph.name, np.flatnonzero(state.alerts.raised).tolist()))
         alerted, seconds = timed(partial(alerted_by, engine, Label(vertex, label)))
         total_seconds += seconds
         vertices, scores = scan(engine, positive)
@@ -86,7 +87,6 @@ def crossings(name: str, positive: str) -> None:
         longest_wait = max(longest_wait, step - min(crossed_at.values(), default=step))
         for each in untold & alerted:
             outcomes["told at once" if crossed_at.pop(each) == step else "told later"] += 1
-        told |= alerted
     missed = crossed_at.keys() - alerted_by_sweeps(engine)
     outcomes["told by the sweep"] = len(crossed_at) - len(missed)
 
