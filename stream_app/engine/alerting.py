@@ -15,6 +15,7 @@ from stream_app.engine import answers
 from stream_app.engine.alert_sources import source_of
 from stream_app.engine.alerts import BATCH_EVERY, Alerts, Crossing
 from stream_app.engine.graph_state import GraphState
+from stream_app.engine.labelling import is_loaded
 from stream_app.engine.update import Update
 from stream_app.events import REVISION, Alert, Label, Output, Prediction, Query
 
@@ -72,7 +73,8 @@ def after_label(state: GraphState, label: Label, is_news: bool) -> list[Output]:
     found = _check_named(state, alerts)
     alerts.add_lead(vertex)
     found += _search(state, alerts)
-    found += _check_batch(state, alerts)  # what is learned in one place moves scores everywhere
+    if not is_loaded(label):  # what is learned in one place moves scores everywhere
+        found += _check_batch(state, alerts)
     return _end_event(state, alerts, found)
 
 
