@@ -1,289 +1,283 @@
 """Which additions of edges still count, under `edge_lifetime`."""
 
-import heapq
 import sys
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator
 from fractions import Fraction
+from math import nan
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from stream_app.engine import ageing_rows
+from stream_app.engine.ageing_rows import (
+    AFTER,
+    BY_MAXIMUM,
+    DATED,
+    FOR_GOOD,
+    HIGH,
+    IS_DATED,
+    LOW,
+    NO_ROW,
+    SERIAL,
+    TIME,
+    UNDATED,
+    WEIGHT,
+    Addition,
+    AgeingRows,
+    Expired,
+)
 from stream_app.events.settings import RepeatedEdges
-from stream_app.graph.adjacency import NO_WEIGHT
+from stream_app.graph.adjacency import NO_WEIGHT, REPEATS, REPLACE
+from stream_app.graph.arrays import Floats, Ints, grown, tight
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.stored import array, require
 
-FOR_GOOD = 1e300  # the time of an addition that never expires
-_UNDATED = -1e300
-ADDITION_BYTES = 500
+Flags = NDArray[np.bool_]
 
-# An edge's ends in order, or a vertex twice: that it was named keeps it for a lifetime too.
-Pair = tuple[str, str]
-_Addition = tuple[float, int, Pair, float]  # its time, serial number, pair and weight
-
-
-class _Sum:
-    """The additions that add up to one pair's weight: those from the serial number `first` on.
-
-    Their sum is exact.
-    """
-
-    __slots__ = "count", "first", "latest", "total"
-
-    def __init__(self, first: int, weight: float, time: float) -> None:
-        self.first = first
-        self.count = 1
-        self.latest = time
-        self.total: float | Fraction = weight
-
-    def __contains__(self, addition: _Addition) -> bool:
-        return addition[1] >= self.first
-
-    @property
-    def weight(self) -> float:
-        return float(min(self.total, sys.float_info.max)) or NO_WEIGHT
-
-    def add(self, weight: float, time: float) -> None:
-        self.count += 1
-        self.latest = max(self.latest, time)
-        self.total = Fraction(self.total) + Fraction(weight)
-
-    def drop(self, addition: _Addition) -> None:
-        self.count -= 1
-        self.total = Fraction(self.total) - Fraction(addition[3])
-
-
-class _Maximum:
-    """The additions to one pair that are its heaviest now, or will be once others have expired.
-
-    So each is later and lighter than the one before.
-    """
-
-    __slots__ = ("additions",)
-
-    def __init__(self) -> None:
-        self.additions: list[_Addition] = []
-
-    def __contains__(self, addition: _Addition) -> bool:
-        place = bisect_left(self.additions, addition)
-        return place < len(self.additions) and self.additions[place] == addition
-
-    @property
-    def count(self) -> int:
-        return len(self.additions)
-
-    @property
-    def weight(self) -> float:
-        return self.additions[0][3] or NO_WEIGHT
-
-    def add(self, addition: _Addition) -> None:
-        """Keep an addition unless another is as late and as heavy, and drop those that it beats."""
-        time, _, _, weight = addition
-        kept = self.additions
-        start = end = bisect_left(kept, (time,))
-        if end < len(kept) and kept[end][3] >= weight:
-            return
-        if end < len(kept) and kept[end][0] == time:
-            end += 1
-        while start and kept[start - 1][3] <= weight:
-            start -= 1
-        kept[start:end] = [addition]
-
-    def drop(self, addition: _Addition) -> None:
-        del self.additions[bisect_left(self.additions, addition)]
-
-
-def pair(a: str, b: str) -> Pair:
-    return (a, b) if a <= b else (b, a)
+_FEW = 64  # so many additions are listed without asking the system for memory
 
 
 class Ageing:
-    """The additions in a heap by time, so that each costs O(log n) to keep and to expire."""
+    """The additions to each pair of vertices, until they expire.
 
-    def __init__(self) -> None:
-        self._live: dict[Pair, _Sum | _Maximum] = {}
-        self._heap: list[_Addition] = []
-        # By serial number, and under the times that they claim; see `date`.
-        self._undated: dict[int, _Addition] = {}
-        self._serial = self.additions = 0
+    A pair is an edge's ends, or a vertex twice: that it was named keeps it for a lifetime too.
+    Where a pair's weight is the sum of several additions, that sum is exact.
+    """
 
-    def __contains__(self, ends: Pair) -> bool:
-        return ends in self._live
+    def __init__(self, graph: LabelledGraph) -> None:
+        self._graph = graph
+        self._sums: dict[tuple[int, int], Fraction] = {}
+        self._rows = AgeingRows(
+            links=np.zeros((0, ageing_rows.LINKS), np.int32),
+            values=np.zeros((0, ageing_rows.VALUES)),
+            table=np.zeros(1, np.int32),
+            heap=np.zeros(0, np.int32),
+            undated=np.zeros(0, np.int32),
+            pairs_of=np.zeros(0, np.int32),
+            counters=np.zeros(ageing_rows.COUNTERS, np.int64),
+        )
+
+    @property
+    def additions(self) -> int:
+        return self._rows.counters.item(DATED) + self._rows.counters.item(UNDATED)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every addition is dated and no weight is a sum, so that kernels can do all."""
+        return not (self._sums or self._rows.counters.item(UNDATED))
+
+    def rows(self, more: int = 0) -> AgeingRows:
+        """The arrays, with room for the graph's vertices and for so many more additions."""
+        rows = self._rows
+        if len(rows.pairs_of) < len(self._graph.labels):
+            rows = rows._replace(pairs_of=grown(rows.pairs_of, len(self._graph.labels)))
+        if len(rows.links) <= self.additions + more:
+            rows = _with_room(rows, 2 * (self.additions + more) + 16)
+        self._rows = rows
+        return rows
 
     def add(
         self,
-        ends: Pair,
-        weight: float,
+        sources: Ints,
+        targets: Ints,
+        weights: Floats,
         time: float | None,
         repeats: RepeatedEdges = "replace",
         claimed: float | None = None,
-    ) -> float:
-        """Count an addition, and return the pair's weight as `repeats` makes it.
+    ) -> Floats:
+        """Count some additions, and return each one's pair's weight as `repeats` then makes it.
 
-        A weight of zero or less adds none. An addition with no `time` may have `claimed` one that
-        the clock has not confirmed.
+        A weight of zero or less adds none. Additions with no `time` may have `claimed` one that the
+        clock has not confirmed.
         """
-        live = self._live.get(ends)
-        if live is not None and repeats == "replace":
-            if time is not None:
-                time = max(time, self._latest(live))
-            elif isinstance(live, _Sum) and live.latest == FOR_GOOD:
-                time = FOR_GOOD
-            self.remove(ends)
-        elif live is not None and isinstance(live, _Maximum) != (repeats == "max"):
-            # What was counted by the other rule goes on as one addition.
-            latest = self._latest(live)
-            self.remove(ends)
-            self._count(ends, live.weight, None if latest == _UNDATED else latest, repeats, None)
-        self._count(ends, weight, time, repeats, claimed)
-        if len(self._heap) + len(self._undated) > 2 * self.additions + 64:
-            self._heap = list(filter(self._counts, self._heap))
-            undated = filter(self._counts, self._undated.values())
-            self._undated = {addition[1]: addition for addition in undated}
-            heapq.heapify(self._heap)
-        return self._live[ends].weight
+        rows = self.rows(len(sources))
+        is_dated = time is not None
+        at = float(next(each for each in (time, claimed, FOR_GOOD) if each is not None))
+        whole = np.array(weights, float)
+        if repeats != "sum" and not self._sums:
+            ends = sources.astype(np.int64), targets.astype(np.int64)
+            _add_all(rows, *ends, whole, at, is_dated, REPEATS[repeats])
+            return whole
+        given = zip(sources.tolist(), targets.tolist(), whole.tolist(), strict=True)
+        for k, (a, b, weight) in enumerate(given):
+            whole[k] = self._add_beside_sums(Addition(a, b, weight, at, is_dated), repeats)
+        return whole
 
-    def remove(self, ends: Pair) -> None:
+    def keep(self, vertex: int, time: float | None) -> None:
+        """Keep a vertex for a lifetime from that time, even without an edge or a label."""
+        at = FOR_GOOD if time is None else float(time)
+        ageing_rows.add(
+            self.rows(1), Addition(vertex, vertex, 1.0, at, time is not None), REPLACE, nan
+        )
+
+    def remove(self, a: int, b: int) -> None:
         """Count none of a pair's additions any longer."""
-        live = self._live.pop(ends, None)
-        if live:
-            self.additions -= live.count
+        self._sums.pop(_pair(a, b), None)
+        ageing_rows.remove(self.rows(), a, b)
 
     def date(self, now: float) -> None:
         """Date the additions that have no time: by their own claim if the clock has reached it, and
         otherwise now.
         """
-        for undated in filter(self._counts, self._undated.values()):
-            claimed, serial, ends, weight = undated
-            time = min(claimed, now)
-            dated = time, serial, ends, weight
-            heapq.heappush(self._heap, dated)
-            live = self._live[ends]
-            if isinstance(live, _Sum):
-                live.latest = max(live.latest, time)
-            else:
-                self.additions -= live.count
-                live.drop(undated)
-                live.add(dated)
-                self.additions += live.count
-        self._undated = {}
+        rows = self._rows
+        if rows.counters.item(UNDATED):
+            undated = self._in_order(rows.undated[: rows.counters[UNDATED]])
+            ends, times, weights, _, by_maximum = self._columns(undated)
+            _drop_all(rows, undated)
+            is_dated = np.ones(len(undated), np.bool_)
+            _count_all(rows, ends, weights, np.minimum(times, now), is_dated, by_maximum)
 
-    def expire(self, until: float) -> dict[Pair, float | None]:
-        """Drop the additions made up to a time.
+    def count_due(self, until: float, most: int = sys.maxsize) -> int:
+        """How many additions were made by a time, up to so many."""
+        rows = self._rows
+        if not rows.counters.item(DATED) or rows.values.item(rows.heap.item(0), TIME) > until:
+            return 0
+        few = len(ageing_rows.due(rows, float(until), min(most, _FEW)))
+        return few if few < _FEW else len(ageing_rows.due(rows, float(until), most))
 
-        Return the weight left to each of their pairs, or None.
-        """
-        heap = self._heap
-        left = dict[Pair, float | None]()
-        while heap and heap[0][0] <= until:
-            addition = heapq.heappop(heap)
-            if self._counts(addition):
-                ends = addition[2]
-                live = self._live[ends]
-                if live.count == 1:
-                    self.remove(ends)
-                    left[ends] = None
-                else:
-                    live.drop(addition)
-                    self.additions -= 1
-                    left[ends] = live.weight
-        return left
+    def expire(self, additions: int) -> Expired:
+        """Drop so many of the earliest additions."""
+        expired = ageing_rows.expire(self.rows(), additions)
+        if self._sums:
+            for k, (a, b) in enumerate(expired.ends.tolist()):
+                if expired.left[k] == 0:
+                    self._sums.pop((a, b), None)
+                elif (a, b) in self._sums:
+                    self._sums[a, b] -= Fraction(expired.weights.item(k))
+                    expired.left[k] = _as_weight(self._sums[a, b])
+        return expired
 
-    def due(self, until: float) -> Iterator[Pair]:
-        """The pair of each addition that `expire` would drop."""
-        heap = self._heap
-        to_visit = [0]
-        while to_visit:
-            node = to_visit.pop()
-            if node < len(heap) and heap[node][0] <= until:
-                to_visit += 2 * node + 1, 2 * node + 2
-                if self._counts(heap[node]):
-                    yield heap[node][2]
+    def ending(self, until: float) -> tuple[int, Ints]:
+        """How many additions expire by a time, and the pairs that are then left with none."""
+        rows = self._rows
+        due = ageing_rows.due(rows, float(until), sys.maxsize)
+        is_outlived = ~np.isin(rows.links[due, AFTER], due)
+        keys = (rows.links[due, LOW].astype(np.int64) << 32) + rows.links[due, HIGH]
+        ended = np.setdiff1d(keys, keys[is_outlived])
+        return len(due), np.column_stack(np.divmod(ended, 2**32))
 
-    def ending(self, until: float) -> tuple[int, list[Pair]]:
-        """How many additions `expire` would drop, and the pairs that would be left with none."""
-        due = Counter(self.due(until))
-        return due.total(), [ends for ends, count in due.items() if count == self._live[ends].count]
-
-    def state(self, graph: LabelledGraph) -> dict[str, Any]:
-        kept = sorted(
-            filter(self._counts, (*self._heap, *self._undated.values())),
-            key=lambda addition: addition[1],
-        )
-        by_maximum = [isinstance(self._live[addition[2]], _Maximum) for addition in kept]
+    def state(self) -> dict[str, Any]:
+        rows = self._rows
+        dated = rows.heap[: rows.counters[DATED]]
+        undated = rows.undated[: rows.counters[UNDATED]]
+        kept = self._in_order(np.concatenate([dated, undated]))
+        ends, times, weights, is_dated, by_maximum = self._columns(kept)
         return {
-            **({"by_maximum": np.array(by_maximum)} if any(by_maximum) else {}),
-            "undated": np.array([addition[1] in self._undated for addition in kept], bool),
-            "ends": np.array(
-                [graph.index[name] for addition in kept for name in addition[2]], np.int32
-            ).reshape(-1, 2),
-            "times": np.array([addition[0] for addition in kept], float),
-            "weights": np.array([addition[3] for addition in kept], float),
+            **({"by_maximum": by_maximum} if by_maximum.any() else {}),
+            "undated": ~is_dated,
+            "ends": ends,
+            "times": times,
+            "weights": weights,
         }
 
-    def restore(self, state: dict[str, Any], graph: LabelledGraph) -> None:
-        ends = array(
-            state["ends"], np.int32, (None, 2), "the ageing edges", 0, len(graph.names) - 1
+    def restore(self, state: dict[str, Any]) -> None:
+        what = "the ageing edges"
+        last_vertex = len(self._graph.names) - 1
+        ends = array(state["ends"], np.int32, (None, 2), what, 0, last_vertex)
+        shape = (len(ends),)
+        times = array(state["times"], float, shape, "the edges' times", -FOR_GOOD, FOR_GOOD)
+        weights = array(state["weights"], float, shape, "the ageing weights", 0)
+        undated = array(state["undated"], bool, shape, "the edges' times")
+        by_maximum = array(state.get("by_maximum", np.zeros(shape, bool)), bool, shape, what)
+        is_present = np.zeros(last_vertex + 1, np.bool_)
+        is_present[self._graph.present()] = True
+        require(is_present[ends].all(), what)
+
+        rows = self.rows(len(ends))
+        columns = (ends, weights, times, ~undated, by_maximum)
+        _count_all(rows, *(np.require(column, requirements=["C", "W"]) for column in columns))
+        firsts = rows.table[rows.table != NO_ROW]
+        is_sum = (rows.links[firsts, AFTER] != firsts) & (rows.links[firsts, BY_MAXIMUM] == 0)
+        for a, b in rows.links[firsts[is_sum], LOW : HIGH + 1].tolist():
+            self._sums[a, b] = sum(map(Fraction, self._weights_of(a, b)), Fraction())
+
+    def _add_beside_sums(self, new: Addition, repeats: RepeatedEdges) -> float:
+        pair = _pair(new.a, new.b)
+        earlier = self._sums.pop(pair, None)
+        total = nan if earlier is None else _as_weight(earlier)
+        weight = ageing_rows.add(self._rows, new, REPEATS[repeats], total)
+        if repeats != "sum":
+            return weight
+        if earlier is not None:
+            self._sums[pair] = earlier + Fraction(0 if new.weight == NO_WEIGHT else new.weight)
+        elif len(weights := self._weights_of(*pair)) > 1:
+            self._sums[pair] = sum(map(Fraction, weights), Fraction())
+        return _as_weight(self._sums[pair]) if pair in self._sums else weight
+
+    def _weights_of(self, a: int, b: int) -> list[float]:
+        """The weights of the additions to a pair that has some."""
+        rows = self._rows
+        first = ageing_rows.first_row(rows, a, b)
+        ring = [first]
+        while rows.links.item(ring[-1], AFTER) != first:
+            ring.append(rows.links.item(ring[-1], AFTER))
+        return rows.values[ring, WEIGHT].tolist()
+
+    def _in_order(self, some: Ints) -> Ints:
+        """Some rows, in the order in which they were added."""
+        return some[np.argsort(self._rows.values[some, SERIAL])]
+
+    def _columns(self, some: Ints) -> tuple[Ints, Floats, Floats, Flags, Flags]:
+        links = self._rows.links
+        values = self._rows.values
+        return (
+            np.ascontiguousarray(links[some, LOW : HIGH + 1]),
+            values[some, TIME],
+            values[some, WEIGHT],
+            links[some, IS_DATED] > 0,
+            links[some, BY_MAXIMUM] > 0,
         )
-        times = array(state["times"], float, (len(ends),), "the edges' times", _UNDATED, FOR_GOOD)
-        weights = array(state["weights"], float, (len(ends),), "the ageing weights", 0)
-        undated = array(state["undated"], bool, (len(ends),), "the edges' times")
-        by_maximum = state.get("by_maximum", np.zeros(len(ends), bool))
-        by_maximum = array(by_maximum, bool, (len(ends),), "the ageing weights")
-        columns = (column.tolist() for column in (ends, times, weights, undated, by_maximum))
-        for (a, b), time, weight, is_undated, is_by_maximum in zip(*columns, strict=True):
-            first = graph.names[a]
-            second = graph.names[b]
-            require(first is not None and second is not None, "the ageing edges")
-            self.add(
-                pair(str(first), str(second)),
-                weight,
-                None if is_undated else time,
-                "max" if is_by_maximum else "sum",
-                claimed=time,
-            )
 
-    def _count(
-        self,
-        ends: Pair,
-        weight: float,
-        time: float | None,
-        repeats: RepeatedEdges,
-        claimed: float | None,
-    ) -> None:
-        """Put an addition beside any others of its pair, which were counted by the same rule."""
-        if weight <= 0 or weight == NO_WEIGHT:
-            weight = 0.0
-        self._serial += 1
-        if time is None:
-            addition = FOR_GOOD if claimed is None else claimed, self._serial, ends, weight
-            self._undated[self._serial] = addition
-        else:
-            addition = time, self._serial, ends, weight
-            heapq.heappush(self._heap, addition)
 
-        live = self._live.get(ends)
-        self.additions -= 0 if live is None else live.count
-        at = _UNDATED if time is None else time
-        if live is None and repeats == "max":
-            live = self._live[ends] = _Maximum()
-        if live is None:
-            live = self._live[ends] = _Sum(self._serial, weight, at)
-        elif isinstance(live, _Sum):
-            live.add(weight, at)
-        else:
-            live.add(addition)
-        self.additions += live.count
+def _pair(a: int, b: int) -> tuple[int, int]:
+    return min(a, b), max(a, b)
 
-    def _latest(self, live: _Sum | _Maximum) -> float:
-        """The time of a pair's last addition that is dated."""
-        if isinstance(live, _Sum):
-            return live.latest
-        times = (each[0] for each in reversed(live.additions) if each[1] not in self._undated)
-        return next(times, _UNDATED)
 
-    def _counts(self, addition: _Addition) -> bool:
-        live = self._live.get(addition[2])
-        return live is not None and addition in live
+def _as_weight(total: Fraction) -> float:
+    return float(min(total, Fraction(sys.float_info.max))) or NO_WEIGHT
+
+
+def _with_room(rows: AgeingRows, size: int) -> AgeingRows:
+    """The same additions in larger arrays. Pages that are never written take no memory."""
+    larger = rows._replace(
+        links=grown(rows.links, size),
+        values=grown(rows.values, size),
+        heap=grown(rows.heap, size),
+        undated=grown(rows.undated, size),
+        table=np.zeros(2 ** (size * 3 // 2).bit_length(), np.int32),
+    )
+    ageing_rows.fill_table(larger, rows.table[rows.table != NO_ROW])
+    return larger
+
+
+@tight
+def _add_all(
+    rows: AgeingRows,
+    sources: Ints,
+    targets: Ints,
+    weights: Floats,
+    time: float,
+    is_dated: bool,
+    repeats: int,
+) -> None:
+    """Count some additions, and write each one's pair's weight over its own."""
+    for k in range(len(sources)):
+        new = Addition(sources[k], targets[k], weights[k], time, is_dated)
+        weights[k] = ageing_rows.add(rows, new, repeats, np.nan)
+
+
+@tight
+def _count_all(
+    rows: AgeingRows, ends: Ints, weights: Floats, times: Floats, is_dated: Flags, by_maximum: Flags
+) -> None:
+    for k in range(len(ends)):
+        a = np.int64(ends[k, 0]).item()
+        b = np.int64(ends[k, 1]).item()
+        new = Addition(a, b, weights[k], times[k], is_dated[k])
+        ageing_rows.count(rows, new, by_maximum[k])
+
+
+@tight
+def _drop_all(rows: AgeingRows, some: Ints) -> None:
+    for row in some:
+        ageing_rows.drop(rows, row)

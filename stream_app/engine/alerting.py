@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from math import nan
 
-import msgspec
 import numpy as np
 
 from stream_app.engine import answers
@@ -39,7 +38,7 @@ def most_events_until_told(vertices: int) -> int:
 
 def after_change(state: GraphState, names: Iterable[str], record_continues: bool) -> list[Output]:
     """The alerts that follow an interaction or some features, which name these vertices."""
-    alerts = _active(state)
+    alerts = active(state)
     if alerts is None:
         return []
     alerts.add_named(names)
@@ -49,7 +48,7 @@ def after_change(state: GraphState, names: Iterable[str], record_continues: bool
 
 def after_query(state: GraphState, query: Query, answer: Prediction) -> list[Output]:
     """The alerts that follow a query. Its own vertex has just been scored for the answer."""
-    alerts = _active(state)
+    alerts = active(state)
     if alerts is None:
         return []
     vertex = state.graph.index.get(query.vertex)
@@ -63,7 +62,7 @@ def after_query(state: GraphState, query: Query, answer: Prediction) -> list[Out
 
 def after_label(state: GraphState, label: Label, is_news: bool) -> list[Output]:
     """The alerts that follow a label. Unless it `is_news`, it has moved no score."""
-    alerts = _active(state)
+    alerts = active(state)
     if alerts is None or not is_news:
         return after_change(state, [label.vertex], label.record_continues)
     vertex = state.graph.index[label.vertex]
@@ -80,7 +79,7 @@ def after_label(state: GraphState, label: Label, is_news: bool) -> list[Output]:
 
 def after_update(state: GraphState, update: Update, record_continues: bool) -> list[Output]:
     """The alerts that follow a graph update or a load."""
-    alerts = _active(state)
+    alerts = active(state)
     if alerts is None:
         return []
     alerts.add_named(chain(update.ids, *update.remove_edges))
@@ -92,7 +91,7 @@ def after_update(state: GraphState, update: Update, record_continues: bool) -> l
 
 def sweep(state: GraphState, count: int) -> list[Output]:
     """Check so many of the vertices that have not had their turn since the graph last changed."""
-    alerts = _active(state)
+    alerts = active(state)
     if alerts is None:
         return []
     found = _check_named(state, alerts)
@@ -102,26 +101,36 @@ def sweep(state: GraphState, count: int) -> list[Output]:
 
 def as_events(state: GraphState, crossings: list[Crossing]) -> list[Output]:
     """The alerts for some crossings, highest score first."""
-    graph = state.graph
     reopened = state.reopened([vertex for vertex, _ in crossings])
-    highest_first = sorted(crossings, key=lambda each: (-each[1], graph.name(each[0])))
-    return [
-        Alert(
-            graph=state.name,
-            vertex=graph.name(vertex),
-            score=score,
-            source=_source(state, vertex),
-            applied=state.applied,
-            score_is_probability=state.score_is_probability,
-            revision=REVISION,
-            time=state.time,
-            reopened=reopened[vertex].changes if vertex in reopened else msgspec.UNSET,
-        )
-        for vertex, score in highest_first
-    ]
+    found = []
+    for vertex, score in crossings:
+        source = source_of(state.graph, state.trials.served, vertex)
+        alert = as_event(state, vertex, score, source)
+        if vertex in reopened:
+            alert.reopened = reopened[vertex].changes
+        found.append(alert)
+    return highest_first(found)
 
 
-def _active(state: GraphState) -> Alerts | None:
+def as_event(state: GraphState, vertex: int, score: float, source: int | None) -> Alert:
+    graph = state.graph
+    return Alert(
+        graph=state.name,
+        vertex=graph.name(vertex),
+        score=score,
+        source=None if source is None else graph.name(source),
+        applied=state.applied,
+        score_is_probability=state.score_is_probability,
+        revision=REVISION,
+        time=state.time,
+    )
+
+
+def highest_first(alerts: list[Alert]) -> list[Output]:
+    return [*sorted(alerts, key=lambda alert: (-alert.score, alert.vertex))]
+
+
+def active(state: GraphState) -> Alerts | None:
     return state.alerts if state.alerts is not None and state.alerts.is_active else None
 
 
@@ -218,8 +227,3 @@ def _watched(state: GraphState, vertices: list[int]) -> list[int]:
 def _is_settled(state: GraphState, vertex: int) -> bool:
     graph = state.graph
     return graph.labels.item(vertex) >= 0 and not graph.settings.rules.labels_change
-
-
-def _source(state: GraphState, vertex: int) -> str | None:
-    source = source_of(state.graph, state.trials.served, vertex)
-    return None if source is None else state.graph.name(source)

@@ -6,13 +6,13 @@ Nothing here works out a score. `alerting` does that, for the vertices chosen he
 from collections import OrderedDict
 from collections.abc import Iterable
 from itertools import islice
-from math import isnan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_app.events import REVISION
-from stream_app.graph.arrays import grown
+from stream_app.graph.arrays import Floats, Ints, Singles, grown, tight
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.stored import array, number, require
 
@@ -26,6 +26,18 @@ _NO_SCORE = -1.0
 _NEVER = -1
 
 Crossing = tuple[int, float]  # a vertex and its score
+
+
+class AlertArrays(NamedTuple):
+    """What kernels read of the `Alerts`. `kind` is the number of the kind that raises them."""
+
+    scores: Singles
+    raised: NDArray[np.bool_]
+    threshold: float
+    kind: int
+
+
+NO_ALERTS = AlertArrays(np.zeros(0, np.float32), np.zeros(0, np.bool_), 1.0, 0)
 
 
 class Alerts:
@@ -68,23 +80,27 @@ class Alerts:
     def crossings(self, vertices: Iterable[int], scores: Iterable[float]) -> list[Crossing]:
         """Note some scores in order, and return those that raise an alert. NaN is no score."""
         graph = self.graph
-        self.make_room()
-        rearming_score = REARM_SHARE * self.threshold
+        checked = np.fromiter(vertices, np.int64)
+        given = np.fromiter(scores, float)
+        is_raised = np.zeros(len(checked), np.bool_)
+        _note_all(self.arrays(), checked, given, is_raised)
         found = []
-        for vertex, score in zip(vertices, scores, strict=True):
-            self.scores[vertex] = _NO_SCORE if isnan(score) else min(score, 1)
-            if isnan(score) or score <= rearming_score:
-                self.raised[vertex] = False
-            elif score > self.threshold and not self.raised[vertex]:
-                self.raised[vertex] = True
-                self.add_lead(vertex)
-                if graph.kinds.of(vertex) == graph.settings.alert_kind:
-                    found.append((vertex, score))
+        for vertex, score in zip(
+            checked[is_raised].tolist(), given[is_raised].tolist(), strict=True
+        ):
+            self.add_lead(vertex)
+            if graph.kinds.of(vertex) == graph.settings.alert_kind:
+                found.append((vertex, score))
         return found
 
+    def arrays(self) -> AlertArrays:
+        self.make_room()
+        kind = self.graph.kinds.number_of(self.graph.settings.alert_kind)
+        return AlertArrays(self.scores, self.raised, float(self.threshold), kind)
+
     def make_room(self) -> None:
-        """Extend `scores` and `raised` to every vertex."""
-        slots = len(self.graph.names)
+        """Extend `scores` and `raised` to every number that a vertex has, or has room for."""
+        slots = len(self.graph.labels)
         if len(self.scores) < slots:
             self.scores = grown(self.scores, slots, _NO_SCORE)
             self.raised = grown(self.raised, slots)
@@ -112,6 +128,10 @@ class Alerts:
         for name in islice(names, MOST_NAMED - len(self._named)):
             if name in index:
                 self._named[index[name]] = None
+
+    @property
+    def named(self) -> list[int]:
+        return list(self._named)
 
     def take_named(self) -> list[int]:
         named = list(self._named)
@@ -164,10 +184,6 @@ class Alerts:
 
     # Storing
 
-    def memory(self) -> int:
-        """Nothing is charged beyond the price of a vertex, which has room for these five bytes."""
-        return 0
-
     def state(self) -> dict[str, Any]:
         scored = np.flatnonzero(self.scores >= 0)
         return {
@@ -203,3 +219,23 @@ class Alerts:
         self._slots_left = number(state["slots_left"], int, what, most=slots)
         if state["revision"] != REVISION:  # the learners have been fitted again
             self.scores_moved()
+
+
+@tight
+def raises_alert(alerts: AlertArrays, vertex: int, score: float) -> bool:
+    """Note a vertex's score, or NaN for none. Return whether that raises its alert."""
+    alerts.scores[vertex] = _NO_SCORE if np.isnan(score) else min(score, 1.0)
+    if np.isnan(score) or score <= REARM_SHARE * alerts.threshold:
+        alerts.raised[vertex] = False
+    elif score > alerts.threshold and not alerts.raised[vertex]:
+        alerts.raised[vertex] = True
+        return True
+    return False
+
+
+@tight
+def _note_all(
+    alerts: AlertArrays, vertices: Ints, scores: Floats, is_raised: NDArray[np.bool_]
+) -> None:
+    for k in range(len(vertices)):
+        is_raised[k] = raises_alert(alerts, vertices[k], scores[k])

@@ -32,12 +32,15 @@ class Subject(Struct, gc=False):
     vertex: int
     label: int
     reaches_label: bool
+    has_features: bool
 
     @classmethod
     def now(cls, graph: LabelledGraph, vertex: int) -> "Subject":
         if vertex < 0:
-            return cls(vertex, -1, False)
-        return cls(vertex, graph.labels.item(vertex), graph.spine.reaches_label(vertex))
+            return cls(vertex, -1, False, False)
+        has_features = graph.features is not None and graph.features.has(vertex)
+        reaches_label = graph.spine.reaches_label(vertex)
+        return cls(vertex, graph.labels.item(vertex), reaches_label, has_features)
 
 
 class Answer(Struct, gc=False):
@@ -76,7 +79,7 @@ def is_asked(graph: LabelledGraph, learner: Learner, subject: Subject) -> bool:
         return False
     if learner.scores_every_vertex or not graph.settings.rules.predicts_labels:
         return subject.vertex >= 0
-    return not learner.reads_graph or _has_features_for(graph, learner, subject)
+    return not learner.reads_graph or _has_features_for(learner, subject)
 
 
 def answer(
@@ -87,7 +90,7 @@ def answer(
         return _own_label(graph, learner, subject)
     if guess.label < 0 and score is None:
         return Answer(-1, "none")
-    by_features = not subject.reaches_label and _has_features_for(graph, learner, subject)
+    by_features = not subject.reaches_label and _has_features_for(learner, subject)
     basis: Basis = "features" if by_features else "graph"
     if guess.label < 0 or not graph.settings.rules.predicts_labels:
         return Answer(-1, basis, score=score)
@@ -183,11 +186,10 @@ def _learner_score(learner: Learner, vertex: int, label: int) -> float:
     return float(learner.score(vertex, label)) if label >= 0 else 0.0
 
 
-def _has_features_for(graph: LabelledGraph, learner: Learner, subject: Subject) -> bool:
+def _has_features_for(learner: Learner, subject: Subject) -> bool:
     if learner.judges_by_activity:
         return subject.vertex >= 0
-    store = graph.features
-    return learner.reads_features and store is not None and store.has(subject.vertex)
+    return learner.reads_features and subject.has_features
 
 
 def _split_by_asking(
@@ -203,7 +205,8 @@ def _split_by_asking(
     # An unlabelled vertex with a label in reach is always asked. Only the others are looked at.
     asked = in_reach & (labels < 0)
     others = np.flatnonzero(~asked)
-    fields = (column[others].tolist() for column in (vertices, labels, in_reach))
+    described = graph.have_features(vertices)
+    fields = (column[others].tolist() for column in (vertices, labels, in_reach, described))
     unasked = []
     for place, subject in zip(others.tolist(), map(Subject, *fields), strict=True):
         if is_asked(graph, learner, subject):

@@ -7,18 +7,29 @@ from time import perf_counter
 from typing import NamedTuple
 
 from stream_app.engine.engine import Engine
-from stream_app.engine.runs import SHORTEST
 from stream_app.errors import EventError
-from stream_app.events import Event, Invalid, Label, Output, Query, Rejected, Sweep
+from stream_app.events import (
+    Event,
+    Features,
+    Interaction,
+    Invalid,
+    Label,
+    Output,
+    Query,
+    Rejected,
+    Sweep,
+)
 from stream_app.graph.edges import Load, Step
 
-_BATCH = 2048  # queries and labels that a replay applies together
+_BATCH = 2048  # events that a replay applies together
+_LONGEST_PAUSE = 24  # events between two looks for a run
+_IN_RUNS = Query, Label, Interaction, Features
 
 
 class Outcome(NamedTuple):
     """How many events were applied, and their outputs.
 
-    Several events at once are queries and labels of one graph.
+    Several events at once are a run on one graph.
     """
 
     events: int
@@ -37,19 +48,23 @@ def apply_or_reject(
 
     Nothing is applied until the next outcome is asked for, so a caller may stop between any two.
     A refused event gives one `Rejected`, placed by `where(index)`; only a refused `Load` raises
-    `EventError`. With `together`, runs of queries and labels go through compiled code, with the
+    `EventError`. With `together`, runs of routine events go through compiled code, with the
     same results. Unless `answered`, such runs may leave their predictions out.
     """
     done = 0
-    next_try = 0  # looking for a run costs time, so a failed look is not repeated at once
+    # Looking for a run costs time, so after each failed look the pause is longer.
+    next_try = 0
+    pause = 1
     while done < len(events):
-        if together and done >= next_try and len(events) - done >= SHORTEST:
-            count, predictions = engine.apply_run(events, done, answered)
+        if together and done >= next_try and len(events) - done > 1:
+            count, outputs = engine.apply_run(events, done, answered)
             if count:
                 done += count
-                yield Outcome(count, [*predictions])
+                pause = 1
+                yield Outcome(count, outputs)
                 continue
-            next_try = done + SHORTEST
+            next_try = done + pause
+            pause = min(2 * pause, _LONGEST_PAUSE)
         event = events[done]
         try:
             outputs = _apply(engine, event, where, done)
@@ -81,7 +96,7 @@ def replay(
     answered: bool = True,
     swept: bool = False,
 ) -> float:
-    """Apply the steps, emit their outputs, and return the seconds spent on queries and labels.
+    """Apply the steps, emit their outputs, and return the seconds spent on all but graph updates.
 
     With `counts_every`, a graph's counts are emitted after that many of its labels, and at the
     end. If `live`, each step is applied before the next is awaited. If `swept`, the alerts that are
@@ -89,23 +104,23 @@ def replay(
     """
     seconds = 0.0
     labels = Counter[str]()
-    trials: list[Step] = []
+    batch: list[Step] = []
     for step in steps:
         event = step[0]
-        if type(event) is not Query and type(event) is not Label:
-            seconds += _flush(engine, trials, emit, answered)
+        if not isinstance(event, _IN_RUNS):
+            seconds += _flush(engine, batch, emit, answered)
             _flush(engine, [step], emit, answered)
             continue
-        trials.append(step)
+        batch.append(step)
         counts_are_due = False
         if counts_every and type(event) is Label:
             labels[event.graph] += 1
             counts_are_due = labels[event.graph] % counts_every == 0
-        if counts_are_due or live or len(trials) == _BATCH:
-            seconds += _flush(engine, trials, emit, answered)
+        if counts_are_due or live or len(batch) == _BATCH:
+            seconds += _flush(engine, batch, emit, answered)
         if counts_are_due:
             _emit_all(engine.counts(event.graph), emit)
-    seconds += _flush(engine, trials, emit, answered)
+    seconds += _flush(engine, batch, emit, answered)
     if swept:
         for graph in engine.graphs:
             while engine.needs_sweep(graph):

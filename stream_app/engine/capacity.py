@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.engine import prices
-from stream_app.engine.ageing import ADDITION_BYTES
 from stream_app.engine.graph_state import GraphState
 from stream_app.engine.prices import Variety
 from stream_app.engine.update import Update
@@ -93,11 +92,9 @@ def size_of(state: GraphState) -> Size:
         extra += sum(prices.of_feature_models(name, graph) for name in state.trials.learners)
     extra += _activity_bytes(graph) + _verdict_bytes(state)
     if state.ageing is not None:
-        extra += ADDITION_BYTES * state.ageing.additions
+        extra += prices.ADDITION_BYTES * state.ageing.additions
     if state.links is not None:
         extra += state.links.memory()
-    if state.alerts is not None:
-        extra += state.alerts.memory()
     return Size(graph.vertices, graph.edges, len(graph.classes), extra)
 
 
@@ -149,15 +146,24 @@ def check_growth(
             raise
         additions, ending = state.ageing.ending(now - (state.graph.settings.edge_lifetime or 0))
         # At most; so a graph may pass its limit by these.
-        names = {name for ends in ending for name in ends}
+        names = list(map(state.graph.name, np.unique(ending).tolist()))
         freed = (
             len(names),
-            sum(a != b for a, b in ending),
+            int(np.count_nonzero(ending[:, 0] != ending[:, 1])),
             0,
-            ADDITION_BYTES * additions + text_bytes(names),
+            prices.ADDITION_BYTES * additions + text_bytes(names),
         )
         net_growth = Size(*(more - less for more, less in zip(growth, freed, strict=True)))
         _check(state, net_growth, variety)
+
+
+def has_room(state: GraphState, growth: Size) -> bool:
+    """Whether a graph can grow so much, even if nothing expires."""
+    try:
+        _check(state, growth, variety_of(state))
+    except EventError:
+        return False
+    return True
 
 
 def check_update(state: GraphState, update: Update, now: float | None) -> None:
@@ -244,7 +250,7 @@ def _with_upkeep(state: GraphState, update: Update, growth: Size, new_rows: int)
     graph = state.graph
     extra = growth.extra
     if state.ageing is not None:
-        extra += ADDITION_BYTES * max(update.added_edges, len(update.ids) // 2)
+        extra += prices.ADDITION_BYTES * max(update.added_edges, len(update.ids) // 2)
     if graph.activity is not None or update.interactions is not None:
         activity = graph.activity or Activity()
         names = set(activity.feature_names)

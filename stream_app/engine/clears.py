@@ -82,6 +82,14 @@ class Clears:
         is_clear = (graph.labels >= 0) & (graph.labels != graph.positive_class)
         self._unsettled: dict[int, float | None] = dict.fromkeys(np.flatnonzero(is_clear).tolist())
 
+    @property
+    def any(self) -> bool:
+        return bool(self._clears or self._unsettled)
+
+    @property
+    def is_settled(self) -> bool:
+        return not self._unsettled
+
     def loading(self, time: float | None) -> None:
         """A label is about to be loaded. It belongs with those before it if it has their time."""
         if time != self._loaded_at:

@@ -56,6 +56,10 @@ class Clock(NamedTuple):
         """The clock once an event has been accepted."""
         if not self._opens_record(stamp):
             return self
+        if self.now is not None and self.support == PROBATION:
+            step = stamp.time - self.now
+            if 0 < step <= _SHORTEST_LEAP:  # as nearly every record of a busy stream is
+                return Clock(stamp.time, PROBATION, (), 0, (*self.steps[-1:], step), stamp)
         return self._replace(record_start=stamp)._after_record(stamp.time, lifetime)
 
     def after_all(self, times: Floats, event_type: str) -> tuple["Clock", Floats]:

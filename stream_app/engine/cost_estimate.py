@@ -4,7 +4,6 @@ No result depends on this.
 """
 
 from contextlib import suppress
-from itertools import islice
 
 from stream_app.engine import changes, expiry
 from stream_app.engine.graph_state import GraphState
@@ -87,6 +86,6 @@ def _implied_work(
     with suppress(EventError):
         moment = expiry.moment_of(state, event)
         if moment and moment.clock.now:
-            due = state.ageing.due(moment.clock.now - (graph.settings.edge_lifetime or 0))
-            work += 2 * sum(1 for _ in islice(due, size // 16))
+            until = moment.clock.now - (graph.settings.edge_lifetime or 0)
+            work += 2 * state.ageing.count_due(until, size // 16)
     return work

@@ -1,12 +1,22 @@
 """Routing events to graphs, and the beginning and end of each graph."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, overload
 
 import msgspec
 
-from stream_app.engine import alerting, capacity, cost_estimate, events, look_ups, runs, sections
+from stream_app.engine import (
+    alerting,
+    capacity,
+    cost_estimate,
+    events,
+    interaction_runs,
+    look_ups,
+    runs,
+    sections,
+)
 from stream_app.engine.graph_state import GraphState, check_served
 from stream_app.engine.requests import AppliedRequests
 from stream_app.errors import EventError, SnapshotError, brief
@@ -98,23 +108,28 @@ class Engine:
         return outputs
 
     def _apply_to(self, state: GraphState, event: GraphEvent | Load) -> list[Output]:
-        if self.defaults.limits.total_memory_mb < _NO_TOTAL:
-            return self._share_memory(state, event)
-        return self._route(state, event)
+        if self.defaults.limits.total_memory_mb >= _NO_TOTAL or isinstance(event, DeleteGraph):
+            return self._route(state, event)
+        with self._sharing_memory(state):
+            return self._route(state, event)
 
     def apply_run(
         self, events: Sequence[Any], start: int = 0, answered: bool = True
-    ) -> tuple[int, list[Prediction]]:
+    ) -> tuple[int, list[Output]]:
         """Apply as many events from `start` on as can go through compiled code together, just as
         `apply` would.
 
         Return how many that was, which may be none, and if `answered` their outputs.
         """
         state = self.graphs.get(getattr(events[start], "graph", ""))
-        defaults = self.defaults
-        if state is None or defaults.limits.total_memory_mb < _NO_TOTAL:
+        if state is None:
             return 0, []
-        return runs.apply(state, events, start, answered)
+        with self._sharing_memory(state):
+            count, outputs = interaction_runs.apply(state, events, start)
+            if count or len(events) - start < runs.SHORTEST:
+                return count, outputs
+            count, predictions = runs.apply(state, events, start, answered)
+            return count, [*predictions]
 
     @overload
     def look_up(self, event: Query) -> Prediction: ...
@@ -220,15 +235,17 @@ class Engine:
                 return self._delete(state)
         return []
 
-    def _share_memory(self, state: GraphState, event: GraphEvent | Load) -> list[Output]:
-        """Apply an event within the memory that the other graphs of the scope leave."""
-        if state.scope != self.defaults.scope or isinstance(event, DeleteGraph):
-            return self._route(state, event)
+    @contextmanager
+    def _sharing_memory(self, state: GraphState) -> Iterator[None]:
+        """Keep a graph within the memory that the other graphs of its scope leave."""
+        if self.defaults.limits.total_memory_mb >= _NO_TOTAL or state.scope != self.defaults.scope:
+            yield
+            return
         others = self._taken() - capacity.memory(state)
         room = state.room
         state.room = (self.defaults.limits.total_memory_mb << 20) - others
         try:
-            return self._route(state, event)
+            yield
         finally:
             state.room = room
             self._scope_bytes = others + capacity.memory(state)

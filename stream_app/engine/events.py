@@ -132,7 +132,7 @@ def features(state: GraphState, event: Features) -> list[Output]:
     graph.features = store
     vertex = graph.index[name] if name in graph.index else changes.add_vertex(state, name)
     if state.ageing is not None and moment is not None:
-        expiry.keep_described(state, state.ageing, graph.name(vertex), moment.accepted)
+        expiry.keep_described(graph, state.ageing, vertex, moment.accepted)
     if store.set(vertex, event.features) or is_first:
         graph.version += 1
         if state.clears is not None:

@@ -4,13 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.engine.ageing import ADDITION_BYTES, FOR_GOOD, Ageing, pair
-from stream_app.engine.changes import SpineChange, change
+from stream_app.engine import changes
+from stream_app.engine.ageing import Ageing
+from stream_app.engine.ageing_rows import FOR_GOOD, ended_vertices, is_idle
+from stream_app.engine.changes import SpineChange
 from stream_app.engine.clock import Clock, Stamp
 from stream_app.engine.graph_state import GraphState
+from stream_app.engine.prices import ADDITION_BYTES
 from stream_app.engine.update import Update
 from stream_app.events import Features, GraphUpdate, Interaction, Label, Query, seconds
 from stream_app.events.settings import RepeatedEdges
+from stream_app.graph.arrays import Floats, Ints
 from stream_app.graph.labelled import LabelledGraph
 
 
@@ -63,29 +67,8 @@ def pass_to(state: GraphState, moment: Moment) -> SpineChange | None:
         return None
     if not moment.clock.unconfirmed:
         ageing.date(now)
-    left = ageing.expire(now - (graph.settings.edge_lifetime or 0))
-    if not left:
-        return None
-    ended = [ends for ends, weight in left.items() if weight is None]
-    lighter = [(*ends, weight) for ends, weight in left.items() if weight is not None]
-    gone = []
-    for a, b in ended:
-        if (
-            a != b
-            and state.links is not None
-            and state.links.reclaim(graph.index[a], graph.index[b])
-        ):
-            lighter.append((a, b, 1.0))
-        elif a != b:
-            gone.append((a, b))
-    spine_change = change(state, Update.of(lighter, remove_edges=gone))
-    named = dict.fromkeys(name for ends in ended for name in ends)
-    if named and graph.activity is not None and not moment.clock.unconfirmed:
-        graph.settle_activity(np.array([graph.index[name] for name in named]))
-    idle = [name for name in named if _is_idle(state, ageing, name)]
-    if idle:
-        return combined(spine_change, change(state, Update.of(remove_vertices=idle)))
-    return spine_change
+    due = ageing.count_due(now - (graph.settings.edge_lifetime or 0))
+    return _expire(state, ageing, due) if due else None
 
 
 def combined(first: SpineChange | None, second: SpineChange | None) -> SpineChange | None:
@@ -101,56 +84,40 @@ def has_expired(graph: LabelledGraph, moment: Moment) -> bool:
     return moment.accepted <= graph.now - lifetime
 
 
-def aged(
-    state: GraphState, ageing: Ageing, update: Update, moment: Moment, repeats: RepeatedEdges
-) -> Update:
-    """Count an update's additions from its time, and return it with each edge's whole weight."""
-    graph = state.graph
-    index = state.graph.index
-    ids = list(update.ids)
-    lost_an_edge = [name for ends in update.remove_edges for name in ends if name in index]
-    for ends in update.remove_edges:
-        ageing.remove(pair(*ends))
-    for name in update.remove_vertices:
-        others = (
-            [graph.name(other) for other in graph.neighbours(index[name])[0].tolist()]
-            if name in index
-            else []
-        )
-        for other in (name, *others):
-            ageing.remove(pair(name, other))
-        lost_an_edge += others
-    for name in lost_an_edge:
-        if name not in update.remove_vertices:
-            keep(ageing, name, graph.now)
-
-    time = moment.accepted
-    edges = []
-    lone = dict.fromkeys(ids)
-    # So that no second copy is kept.
-    ids = [graph.name(index[name]) if name in index else name for name in ids]
-    for source, target, weight in update.rows():
-        if source != target:
-            ends = pair(ids[source], ids[target])
-            edges.append((*ends, ageing.add(ends, weight, time, repeats, moment.given)))
-            for name in ends:
-                lone.pop(name, None)
-    for name in lone:
-        keep(ageing, name, time)
-    return Update.of(edges, lone, update.remove_edges, update.remove_vertices)
+def count_removals(graph: LabelledGraph, ageing: Ageing, update: Update) -> None:
+    """Stop counting what an update is about to remove. Whoever loses an edge by it is kept."""
+    if not (update.remove_edges or update.remove_vertices):
+        return
+    index = graph.index
+    leaving = {index[name] for name in update.remove_vertices if name in index}
+    ends = np.concatenate([changes.named_edges(graph, update), graph.edges_at(sorted(leaving))])
+    for a, b in ends.tolist():
+        ageing.remove(a, b)
+    for vertex in leaving:
+        ageing.remove(vertex, vertex)
+    named = [index[name] for pair in update.remove_edges for name in pair if name in index]
+    for vertex in dict.fromkeys([*named, *ends[:, 1].tolist()]):
+        if vertex not in leaving:
+            ageing.keep(vertex, graph.now)
 
 
-def keep(ageing: Ageing, name: str, time: float | None) -> None:
-    """Keep a vertex for a lifetime from that time, even without an edge or a label."""
-    ageing.add((name, name), 1.0, time)
+def count_additions(
+    ageing: Ageing, moment: Moment, repeats: RepeatedEdges, added: changes.Additions
+) -> Floats:
+    """Count an update's additions from its time, and return each edge's whole weight."""
+    vertices, sources, targets, weights = added
+    whole = ageing.add(sources, targets, weights, moment.accepted, repeats, moment.given)
+    lone = vertices[~np.isin(vertices, np.concatenate([sources, targets]))]
+    _keep_all(ageing, lone, moment.accepted)
+    return whole
 
 
-def keep_described(state: GraphState, ageing: Ageing, name: str, time: float | None) -> None:
+def keep_described(graph: LabelledGraph, ageing: Ageing, vertex: int, time: float | None) -> None:
     """Keep a vertex that has got features.
 
     Those given before any time are a standing table, and keep it for good.
     """
-    keep(ageing, name, FOR_GOOD if state.graph.now is None else time)
+    ageing.keep(vertex, FOR_GOOD if graph.now is None else time)
 
 
 def ageing_bytes(graph: LabelledGraph) -> int:
@@ -159,25 +126,44 @@ def ageing_bytes(graph: LabelledGraph) -> int:
 
 
 def start_ageing(state: GraphState, ageing: Ageing) -> None:
-    """Count what a graph already holds as added now."""
+    """Count what a graph already holds as added now. Points' own links do not age."""
     graph = state.graph
-    linked = set(() if state.links is None else state.links.edges())
-    for vertex in sorted(graph.index.values()):
-        name = graph.name(vertex)
-        (others, weights) = graph.neighbours(vertex)
-        for other, weight in zip(others.tolist(), weights.tolist(), strict=True):
-            if other > vertex and (vertex, other) not in linked:
-                ageing.add(pair(name, graph.name(other)), weight, graph.now)
-        if graph.features is not None and graph.features.has(vertex):
-            keep_described(state, ageing, name, graph.now)
-        elif not len(others):
-            keep(ageing, name, graph.now)
+    vertices = graph.present()
+    offsets, targets, weights = graph.adjacency.compressed(vertices)
+    degrees = np.diff(offsets)
+    sources = np.repeat(vertices, degrees)
+    is_counted = sources < targets
+    if state.links is not None:
+        linked = [(a << 32) + b for a, b in state.links.edges()]
+        is_counted &= ~np.isin((sources << 32) + targets, linked)
+    ageing.add(sources[is_counted], targets[is_counted], weights[is_counted], graph.now)
+
+    is_described = graph.have_features(vertices)
+    _keep_all(ageing, vertices[is_described], FOR_GOOD if graph.now is None else graph.now)
+    _keep_all(ageing, vertices[~is_described & (degrees == 0)], graph.now)
 
 
-def _is_idle(state: GraphState, ageing: Ageing, name: str) -> bool:
-    """Whether nothing keeps a vertex. The edges by which points link themselves do not."""
+def _keep_all(ageing: Ageing, vertices: Ints, time: float | None) -> None:
+    if len(vertices):
+        ageing.add(vertices, vertices, np.ones(len(vertices)), time)
+
+
+def _expire(state: GraphState, ageing: Ageing, additions: int) -> SpineChange | None:
+    """Drop the earliest additions, and then the vertices that nothing keeps."""
     graph = state.graph
-    vertex = graph.index[name]
-    if graph.labels[vertex] >= 0 or (name, name) in ageing:
-        return False
-    return not any(pair(name, graph.name(other)) in ageing for other in graph.neighbours(vertex)[0])
+    expired = ageing.expire(additions)
+    ended = ended_vertices(expired)
+    if state.links is not None:
+        for k, (a, b) in enumerate(expired.ends.tolist()):
+            if expired.left[k] == 0 and a != b and state.links.reclaim(a, b):
+                expired.left[k] = 1.0
+    spine_change = changes.lighten(state, expired.ends, expired.left)
+    if len(ended) and not state.clock.unconfirmed:
+        graph.settle_activity(ended)
+
+    rows = ageing.rows()
+    idle = [each for each in dict.fromkeys(ended.tolist()) if is_idle(rows, graph.labels, each)]
+    if not idle:
+        return spine_change
+    removal = Update.of(remove_vertices=map(graph.name, idle))
+    return combined(spine_change, changes.change(state, removal))

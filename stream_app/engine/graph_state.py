@@ -74,6 +74,7 @@ class GraphState:
         self.clears: Clears | None = None  # where labels are cases, and auto is served
         self._leaks = LeakWatch()
         self.requests: AppliedRequests | None = None
+        self.run_length = 64  # the events to offer the next compiled run; no result depends on it
         # A Python caller's vertices and labels that are not text, packed.
         self.values: dict[str, dict[str, Any]] = {}
 
@@ -102,7 +103,7 @@ class GraphState:
         graph.settings = settings
         graph.now = self.clock.now
         graph.observed_at = self.clock.now
-        self.ageing = None if settings.edge_lifetime is None else self.ageing or Ageing()
+        self.ageing = None if settings.edge_lifetime is None else self.ageing or Ageing(graph)
         if settings.link != before.link:
             self.links = None if settings.link is None else links_for(graph, settings.link)
         if any(getattr(settings, name) != getattr(before, name) for name in _OF_ALERTS):
@@ -210,7 +211,7 @@ class GraphState:
         for name, learner in trials.learners.items():
             sections[f"learner:{name}"] = {"revision": REVISION, "state": learner.state()}
         if self.ageing is not None:
-            sections["ageing"] = self.ageing.state(graph)
+            sections["ageing"] = self.ageing.state()
         if self.links is not None:
             sections["links"] = self.links.state()
         if self.alerts is not None:
@@ -276,7 +277,7 @@ class GraphState:
         self.trials.restore(counts, {each: state[f"learner:{each}"] for each in defaults.learners})
         self.pieces.restore(state["held"])
         if self.ageing is not None:
-            self.ageing.restore(state["ageing"], self.graph)
+            self.ageing.restore(state["ageing"])
         if self.links is not None:
             self.links.restore(state["links"])
         if self.alerts is not None:

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from stream_app.engine import answers, changes, expiry, label_checks
+from stream_app.engine import answers, changes, label_checks
 from stream_app.engine.graph_state import GraphState
 from stream_app.events import Label, LabelRecord
 
@@ -45,7 +45,7 @@ def apply(state: GraphState, event: Label, time: float | None, unused_class: int
     elif text is None:
         trials.undo(vertex, event.keep_trial)
         if state.ageing is not None:
-            expiry.keep(state.ageing, event.vertex, graph.now)
+            state.ageing.keep(vertex, graph.now)
     else:
         if old is not None and not is_observation:
             trials.withdraw(vertex, corrected=True)

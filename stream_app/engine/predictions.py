@@ -32,7 +32,7 @@ def predict(state: GraphState, query: Query) -> Prediction:
     prediction = as_event(graph, served, query, answer, by, state.trials.queries, state.applied)
     if reopened is not None:
         prediction.reopened = reopened.changes
-        subject = Subject(subject.vertex, -1, subject.reaches_label)
+        subject = Subject(subject.vertex, -1, subject.reaches_label, subject.has_features)
     if query.explain:
         prediction.reasons = reasons(graph, served, subject, answer)
         if reopened is not None and prediction.reasons is not None:

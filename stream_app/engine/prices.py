@@ -13,6 +13,7 @@ from stream_app.graph.labelled import LabelledGraph, text_bytes
 GRAPH_BYTES = 20_000  # of an empty one
 VERTEX_BYTES = 400
 EDGE_BYTES = 70  # at the peak of a load or a checkpoint
+ADDITION_BYTES = 500  # of one that counts towards an ageing edge
 REMOVAL_BYTES = 250  # of one that is held until its update is whole
 
 # Graphs with features are older than the price of samples. Those that an earlier revision began go

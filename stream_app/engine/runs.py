@@ -139,7 +139,8 @@ def _predictions(
     vertices = run.vertices[queries]
     nearest = found.on_spine[queries]
     own_labels = np.where(nearest == vertices, graph.labels[vertices], -1)
-    subjects = map(Subject, vertices.tolist(), own_labels.tolist(), (nearest >= 0).tolist())
+    fields = vertices, own_labels, nearest >= 0, graph.have_features(vertices)
+    subjects = map(Subject, *(column.tolist() for column in fields))
     is_scored = graph.settings.positive is not None
     rows = zip(
         queries.tolist(),

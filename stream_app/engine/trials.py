@@ -1,8 +1,10 @@
 """A graph's learners and their scores, and what a label does to them."""
 
 from collections.abc import Iterable, Mapping
-from math import inf
+from math import inf, isnan
 from typing import Any
+
+import numpy as np
 
 from stream_app.engine import answers
 from stream_app.engine.recent_trials import RecentTrials, Trial
@@ -241,9 +243,8 @@ class Trials:
         graph = self.graph
         learner = self.served
         own = answers.score(graph, learner, vertex, positive)
-        others = [
-            answers.score(graph, learner, other, positive)
-            for other in percentiles.sample(graph, vertex)
-        ]
+        sample = np.array(percentiles.sample(graph, vertex), np.int64)
+        scores = answers.scores(graph, learner, sample, positive).tolist()
+        others = [None if isnan(score) else score for score in scores]
         percentiles.count(own, others, self.window)
         return bool(others)

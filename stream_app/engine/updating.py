@@ -1,5 +1,7 @@
 """Applying an accepted update at its time: what has expired, and the weight that each edge gets."""
 
+from functools import partial
+
 from stream_app.engine import changes, expiry
 from stream_app.engine.changes import SpineChange
 from stream_app.engine.graph_state import GraphState
@@ -18,12 +20,13 @@ def apply(state: GraphState, update: Update, moment: expiry.Moment | None) -> Sp
     # But the answer for a vertex that only ages out still awaits its label.
     for name in update.remove_vertices:
         state.trials.waiting.drop(name)
-    recorded = update.additions() if update.interactions or update.kinds else None
     repeats = _repeats(graph.settings, update)
     if state.ageing is not None and moment is not None:
-        update = expiry.aged(state, state.ageing, update, moment, repeats)
-        repeats = "replace"
-    changed = changes.change(state, update, repeats, recorded)
+        expiry.count_removals(graph, state.ageing, update)
+        weigh = partial(expiry.count_additions, state.ageing, moment, repeats)
+        changed = changes.change(state, update, weigh=weigh)
+    else:
+        changed = changes.change(state, update, repeats)
     if state.links is not None:
         changes.claim(graph, state.links, update)
     return expiry.combined(expired, changed)

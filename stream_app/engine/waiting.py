@@ -12,7 +12,6 @@ from stream_app.graph.labelled import SHORT_TEXT, text_bytes
 
 MOST_FOR_A_VERTEX = 64
 _ANSWER_BYTES = 500
-_LARGEST_ANSWER = _ANSWER_BYTES + text_bytes(["é" * MAX_TEXT])
 
 # The graph's version, the answers, and the query's time.
 Served = tuple[int, LabelsByLearner, float]
@@ -23,6 +22,8 @@ class Waiting:
 
     Of a vertex's answers, the earliest is first.
     """
+
+    LARGEST_ANSWER = _ANSWER_BYTES + text_bytes(["é" * MAX_TEXT])  # in bytes
 
     def __init__(self) -> None:
         self._served: OrderedDict[str, list[Served]] = OrderedDict()
@@ -37,7 +38,7 @@ class Waiting:
         """
         fits = (
             self._count + answers <= most
-            and self.memory() + answers * _LARGEST_ANSWER <= most_bytes
+            and self.memory() + answers * self.LARGEST_ANSWER <= most_bytes
         )
         return fits and self._served.keys().isdisjoint(names)
 

@@ -19,6 +19,7 @@ from stream_app.events import (
     Label,
     Query,
     Rank,
+    Rebuild,
     Suggest,
 )
 from stream_app.learners import BUILT_IN
@@ -52,10 +53,12 @@ def warm_up(
     if asking:
         questions += [Rank(label="x"), Suggest()]
     events += [Label("a", "x"), Label("c", "y"), *questions]
-    if "auto" in learners and (features or interactions):
+    if interactions or (features and "auto" in learners):
         events += [*_accounts(features, interactions), *questions]
     for event in events:
         engine.apply(event)
+    if interactions:
+        _run_interactions(engine)
     engine.apply_run([Query("b")] * runs.SHORTEST)  # while there are still two classes
     engine.apply(GraphUpdate(add_edges=[Edge("d", "e")], remove_edges=_RING[:1]))
     engine.apply(Label("c", None))
@@ -66,6 +69,8 @@ def warm_up(
         fill_caches(engine.graphs[DEFAULT_GRAPH].graph)  # as only a large batch does
     if interactions:
         snapshot.load(snapshot.dump(engine))
+    if interactions and learners != ["spine"]:
+        warm_up(["spine"], interactions=True)  # for the runs that have no ranker
 
 
 def warm_up_auto(mode: str, asking: bool, *, features: bool, interactions: bool) -> None:
@@ -78,7 +83,18 @@ def warm_up_auto(mode: str, asking: bool, *, features: bool, interactions: bool)
         interactions=interactions,
         labelling=labelling,
         positive="x",
+        alert_above=0.5 if asking else None,
     )
+
+
+def _run_interactions(engine: Engine) -> None:
+    """Go on with interactions until `auto` rests, and a compiled run takes some."""
+    for _ in range(_ACCOUNTS):
+        engine.apply(Rebuild())
+        taken, _ = engine.apply_run([Interaction("a", "b", time=0)])
+        if taken:
+            return
+        engine.apply(Interaction("a", "b", time=0))
 
 
 def _accounts(features: bool, interactions: bool) -> Iterator[Event]:

@@ -8,6 +8,7 @@ the learners and the `baselines`.
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from math import inf, isnan
 from statistics import median
 from typing import Any, Literal
@@ -17,11 +18,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.engine import Engine, answers
+from stream_app.engine.applying import apply_or_reject
 from stream_app.errors import EventError, InputError, brief
 from stream_app.evaluation import baselines
-from stream_app.evaluation.backtest_timeline import Timeline
+from stream_app.evaluation.backtest_timeline import TimedEvent, Timeline
 from stream_app.evaluation.thresholds import ThresholdCounts
-from stream_app.events import DEFAULT_GRAPH, Defaults, Limits, Settings
+from stream_app.events import DEFAULT_GRAPH, Defaults, Limits, Rejected, Settings
 from stream_app.graph.arrays import Floats
 from stream_app.graph.edges import Dataset
 from stream_app.inputs.files.output import write_csv
@@ -33,6 +35,7 @@ from stream_app.scoring.quality import average_precision
 Judged = Literal["all", "labelled"]
 
 SECONDS_A_DAY = 86_400
+_BATCH = 2048  # events that are applied together
 _MEASURES = ("average_precision", "precision_at_k", "recall_at_k")
 
 
@@ -200,15 +203,23 @@ class _HistoryReplay:
         )
 
     def _apply_until(self, now: float) -> None:
-        while self._upcoming is not None:
-            time, event = self._upcoming
-            if time > now:
-                break
-            try:
-                self.engine.apply(event)
-            except EventError as error:
-                raise EventError(f"at time {time:.0f}: {error}") from error
+        while batch := list(islice(self._events_until(now), _BATCH)):
+            self._apply(batch)
+
+    def _events_until(self, now: float) -> Iterator[TimedEvent]:
+        while self._upcoming is not None and self._upcoming[0] <= now:
+            timed_event = self._upcoming
             self._upcoming = next(self._events, None)
+            yield timed_event
+
+    def _apply(self, batch: list[TimedEvent]) -> None:
+        events = [event for _, event in batch]
+        done = 0
+        for outcome in apply_or_reject(self.engine, events, str):
+            for output in outcome.outputs:
+                if isinstance(output, Rejected):
+                    raise EventError(f"at time {batch[done][0]:.0f}: {output.reason}")
+            done += outcome.events
 
 
 class _RankingJudge:

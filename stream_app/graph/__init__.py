@@ -1,9 +1,10 @@
 """The live graph: adjacency, the spine, walks and Laplacian solves.
 
 - `labelled` is the graph that learners read, and `graph_arrays` its view for compiled loops.
-  `adjacency` stores its edges. `validation` checks stored arrays.
+  `adjacency` stores its edges, and `removal` takes many out at once. `validation` checks stored
+  arrays.
 - `spine` orders the vertices along a spanning tree, which it keeps in a `treap`.
-- `features` stores the vertices' features, and `quantiles` ranks their values.
+- `features` stores the vertices' features, in `feature_rows`, and `quantiles` ranks their values.
 - `activity` sums each vertex's interactions, in `activity_rows`. `kinds` has the vertices' kinds.
 - `label_history`, `history_sums` and `cycles` summarise labels that change over time.
 - `search`, `paths`, `walk` and `label_proximity` traverse the graph.

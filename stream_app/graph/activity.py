@@ -104,7 +104,7 @@ class Activity:
             features = np.full((count, len(self.feature_names)), nan)
             features[:, columns] = batch.features[part]
             self.is_timed = self.is_timed or not np.isnan(times).all()
-            self._set_aside(2 * count)
+            self.set_aside(2 * count)
             ends = sources[part].astype(np.int64), targets[part].astype(np.int64)
             is_ahead = times > clock
             for vertices in ends:
@@ -186,7 +186,7 @@ class Activity:
             self._sums = np.pad(self._sums, ((0, 0), (0, missing)))
             self.epoch += 1
 
-    def _set_aside(self, unused: int) -> None:
+    def set_aside(self, unused: int) -> None:
         """See that so many rows are unused."""
         before = len(self._links)
         if before - self.rows_in_use >= unused:

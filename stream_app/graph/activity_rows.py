@@ -60,10 +60,28 @@ def record(
     A time, a feature or `now` is NaN where there is none.
     """
     for k in range(len(sources)):
-        sent = _row_for(rows, sources[k], 2 * relations[k] + SENT, times[k], now)
-        _add(rows.sums[sent], times[k], features[k])
-        received = _row_for(rows, targets[k], 2 * relations[k] + RECEIVED, times[k], now)
-        _add(rows.sums[received], times[k], features[k])
+        record_one(rows, sources[k], targets[k], relations[k], times[k], features[k], now)
+
+
+@tight
+def record_one(
+    rows: ActivityRows,
+    source: int,
+    target: int,
+    relation: int,
+    time: float,
+    features: Floats,
+    now: float,
+) -> None:
+    sent = _row_for(rows, source, 2 * relation + SENT, time, now)
+    _add(rows.sums[sent], time, features)
+    received = _row_for(rows, target, 2 * relation + RECEIVED, time, now)
+    _add(rows.sums[received], time, features)
+
+
+@tight
+def feature_count(rows: ActivityRows) -> int:
+    return (rows.sums.shape[1] - FIRST_FEATURE) // PER_FEATURE
 
 
 @tight

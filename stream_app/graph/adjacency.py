@@ -28,17 +28,18 @@ _LARGEST = sys.float_info.max
 # The weight of an edge whose interactions have added none. It links its ends, and any other weight
 # takes its place.
 NO_WEIGHT = 2.0**-30
-_REPLACE, _SUM, _MAX = range(3)
-_REPEATS = {"replace": _REPLACE, "sum": _SUM, "max": _MAX}
+STRUCK = 0.0  # the weight of an edge that is being removed
+REPLACE, SUM, MAX = range(3)
+REPEATS = {"replace": REPLACE, "sum": SUM, "max": MAX}
 
 
-class _Arcs(NamedTuple):
+class Arcs(NamedTuple):
     targets: Ints
     weights: Floats
     channels: Ints
 
     @classmethod
-    def empty(cls, size: int, with_channels: bool) -> "_Arcs":
+    def empty(cls, size: int, with_channels: bool) -> "Arcs":
         channels = np.empty(size if with_channels else 0, np.uint64)
         return cls(np.empty(size, np.int32), np.empty(size), channels)
 
@@ -48,17 +49,19 @@ class Adjacency:
 
     `rows[v]` holds START, DEGREE and ROOM of v's stretch. Once an edge has had an interaction,
     `channels` lies beside `targets`, with a bit for each channel in which the vertex has interacted
-    with that neighbour (see `activity_rows`). Until then it is empty.
+    with that neighbour (see `activity_rows`). Until then it is empty. `used` holds where the last
+    stretch ends, and `epoch` moves whenever the arrays of the arcs are replaced.
     """
 
     def __init__(self) -> None:
         self.edges = 0
+        self.epoch = 0
         self.rows: Ints = np.zeros((0, 3), np.int32)
         self.targets: Ints = np.zeros(0, np.int32)
         self.weights: Floats = np.zeros(0)
         self.channels: Ints = np.zeros(0, np.uint64)
         self._has_channels = False
-        self._used: Ints = np.zeros(1, np.int64)
+        self.used: Ints = np.zeros(1, np.int64)
 
     def grow(self, slots: int) -> None:
         """Make room for that many vertices."""
@@ -80,9 +83,9 @@ class Adjacency:
 
         Return ADDED, REWEIGHTED or UNCHANGED.
         """
-        edge = a, b, weight, _REPEATS[repeats]
+        edge = a, b, weight, REPEATS[repeats]
         while True:
-            result = _set_edge(self.rows, self._arcs(), self._used, *edge)
+            result = set_edge(self.rows, self.arcs(), self.used, *edge)
             if result != _NO_ROOM:
                 break
             self._repack(np.bincount([a, b], minlength=len(self.rows)))
@@ -107,7 +110,7 @@ class Adjacency:
             np.minimum(a, b).astype(np.int64) * slots + np.maximum(a, b), kind="stable"
         )
         added, changed = _set_edges(
-            self.rows, self._arcs(), self._used, a, b, weights, order, _REPEATS[repeats]
+            self.rows, self.arcs(), self.used, a, b, weights, order, REPEATS[repeats]
         )
         self.edges += added
         return changed
@@ -117,14 +120,9 @@ class Adjacency:
         if not self._has_channels:
             self._has_channels = True
             self.channels = np.zeros(len(self.targets), np.uint64)
+            self.epoch += 1
         ends = sources.astype(np.int64), targets.astype(np.int64)
-        _mark_channels(self.rows, self._arcs(), *ends, relations)
-
-    def remove_edge(self, a: int, b: int) -> bool:
-        """Remove an edge. Return whether it was there."""
-        removed = _remove_edge(self.rows, self._arcs(), a, b)
-        self.edges -= removed
-        return removed
+        _mark_channels(self.rows, self.arcs(), *ends, relations)
 
     def compressed(self, vertices: Ints) -> tuple[Ints, Ints, Floats]:
         """The rows of some vertices, packed tight: offsets, targets and weights."""
@@ -154,7 +152,7 @@ class Adjacency:
         if self._has_channels:
             self.channels = array(state["channels"], np.uint64, self.targets.shape, "the edges")
         self.rows = np.column_stack([starts[:-1], degrees, degrees]).astype(np.int32, order="C")
-        self._used[0] = len(self.targets)
+        self.used[0] = len(self.targets)
         self.edges = len(self.targets) // 2
 
     def _fill(self, arcs: Ints, weight: float) -> None:
@@ -165,13 +163,13 @@ class Adjacency:
         self.rows[:, DEGREE] = self.rows[:, ROOM]
         self.edges = len(arcs) // 2
 
-    def _arcs(self) -> _Arcs:
-        return _Arcs(self.targets, self.weights, self.channels)
+    def arcs(self) -> Arcs:
+        return Arcs(self.targets, self.weights, self.channels)
 
-    def _packed(self, vertices: Ints, with_channels: bool) -> tuple[Ints, _Arcs]:
+    def _packed(self, vertices: Ints, with_channels: bool) -> tuple[Ints, Arcs]:
         offsets = np.concatenate([[0], np.cumsum(self.rows[vertices, DEGREE])])
-        arcs = _Arcs.empty(offsets[-1], with_channels)
-        _copy_rows(self.rows[vertices], self._arcs(), offsets, arcs)
+        arcs = Arcs.empty(offsets[-1], with_channels)
+        _copy_rows(self.rows[vertices], self.arcs(), offsets, arcs)
         return offsets, arcs
 
     def _repack(self, extra: Ints) -> None:
@@ -180,13 +178,15 @@ class Adjacency:
         """
         room = self.rows[:, DEGREE] + extra
         offsets = np.concatenate([[0], np.cumsum(room)])
-        size = 2 * offsets[-1] + len(room)  # pages that are never written take no memory
-        arcs = _Arcs.empty(size, self._has_channels)
-        _copy_rows(self.rows, self._arcs(), offsets, arcs)
+        # Pages that are never written take no memory. Each stretch can double once.
+        size = min(3 * offsets[-1] + 2 * len(room), np.iinfo(np.int32).max)
+        arcs = Arcs.empty(size, self._has_channels)
+        _copy_rows(self.rows, self.arcs(), offsets, arcs)
         self.rows[:, START] = offsets[:-1]
         self.rows[:, ROOM] = room
         self.targets, self.weights, self.channels = arcs
-        self._used[0] = offsets[-1]
+        self.used[0] = offsets[-1]
+        self.epoch += 1
 
 
 def _sorted_arcs(a: Ints, b: Ints) -> Ints:
@@ -216,7 +216,7 @@ def find(rows: Ints, targets: Ints, a: int, b: int) -> tuple[int, bool]:
 
 
 @tight
-def _move(arcs: _Arcs, source: int, to_arcs: _Arcs, to: int) -> None:
+def _move(arcs: Arcs, source: int, to_arcs: Arcs, to: int) -> None:
     to_arcs.targets[to] = arcs.targets[source]
     to_arcs.weights[to] = arcs.weights[source]
     if len(to_arcs.channels):
@@ -224,13 +224,20 @@ def _move(arcs: _Arcs, source: int, to_arcs: _Arcs, to: int) -> None:
 
 
 @tight
-def _make_room(rows: Ints, arcs: _Arcs, used: Ints, vertex: int) -> bool:
+def room_to_grow(rows: Ints, vertex: int) -> int:
+    """The new stretch that a vertex needs to take one more neighbour, or 0."""
+    degree = rows[vertex, DEGREE]
+    return 0 if degree < rows[vertex, ROOM] else max(2, 2 * degree)
+
+
+@tight
+def _make_room(rows: Ints, arcs: Arcs, used: Ints, vertex: int) -> bool:
     """See that a vertex can take one more neighbour. Return false if the arrays are full."""
     start = rows[vertex, START]
     degree = rows[vertex, DEGREE]
-    if degree < rows[vertex, ROOM]:
+    room = room_to_grow(rows, vertex)
+    if room == 0:
         return True
-    room = max(2, 2 * degree)
     if used[0] + room > len(arcs.targets):
         return False
     for k in range(degree):
@@ -244,16 +251,16 @@ def _make_room(rows: Ints, arcs: _Arcs, used: Ints, vertex: int) -> bool:
 @tight
 def _combined(earlier: float, weight: float, repeats: int) -> float:
     """The weight of an edge that is given again."""
-    if repeats == _REPLACE or earlier == NO_WEIGHT:
+    if repeats == REPLACE or earlier == NO_WEIGHT:
         return weight
     if weight == NO_WEIGHT:
         return earlier
-    return min(earlier + weight, _LARGEST) if repeats == _SUM else max(earlier, weight)
+    return min(earlier + weight, _LARGEST) if repeats == SUM else max(earlier, weight)
 
 
 @tight
-def _set_edge(
-    rows: Ints, arcs: _Arcs, used: Ints, a: int, b: int, weight: float, repeats: int
+def set_edge(
+    rows: Ints, arcs: Arcs, used: Ints, a: int, b: int, weight: float, repeats: int
 ) -> int:
     """Put an edge in both of its ends' stretches."""
     place, present = find(rows, arcs.targets, a, b)
@@ -281,7 +288,7 @@ def _set_edge(
 @tight
 def _set_edges(
     rows: Ints,
-    arcs: _Arcs,
+    arcs: Arcs,
     used: Ints,
     a: Ints,
     b: Ints,
@@ -294,37 +301,53 @@ def _set_edges(
     changed = False
     for k in order:
         if a[k] != b[k]:
-            result = _set_edge(rows, arcs, used, a[k], b[k], weights[k], repeats)
+            result = set_edge(rows, arcs, used, a[k], b[k], weights[k], repeats)
             added += result == ADDED
             changed |= result != UNCHANGED
     return added, changed
 
 
 @tight
-def _mark_channels(rows: Ints, arcs: _Arcs, sources: Ints, targets: Ints, relations: Ints) -> None:
+def _mark_channels(rows: Ints, arcs: Arcs, sources: Ints, targets: Ints, relations: Ints) -> None:
     for k in range(len(sources)):
-        place, present = find(rows, arcs.targets, sources[k], targets[k])
-        if present:
-            sent = np.uint64(1) << np.uint64(2 * relations[k])
-            arcs.channels[place] |= sent
-            arcs.channels[find(rows, arcs.targets, targets[k], sources[k])[0]] |= sent + sent
+        mark_channel(rows, arcs, sources[k], targets[k], relations[k])
 
 
 @tight
-def _remove_edge(rows: Ints, arcs: _Arcs, a: int, b: int) -> bool:
-    """Take an edge out of both of its ends' stretches."""
-    for here, there in ((a, b), (b, a)):
-        place, present = find(rows, arcs.targets, here, there)
-        if not present:
-            return False
-        rows[here, DEGREE] -= 1
-        for k in range(place, rows[here, START] + rows[here, DEGREE]):
-            _move(arcs, k + 1, arcs, k)
+def mark_channel(rows: Ints, arcs: Arcs, source: int, target: int, relation: int) -> None:
+    place, present = find(rows, arcs.targets, source, target)
+    if present:
+        sent = np.uint64(1) << np.uint64(2 * relation)
+        arcs.channels[place] |= sent
+        arcs.channels[find(rows, arcs.targets, target, source)[0]] |= sent + sent
+
+
+@tight
+def reweigh(rows: Ints, arcs: Arcs, a: int, b: int, weight: float) -> bool:
+    """Give an edge a weight, if it is there. Return whether it had another."""
+    place, present = find(rows, arcs.targets, a, b)
+    if not present or arcs.weights[place] == weight:
+        return False
+    arcs.weights[place] = weight
+    arcs.weights[find(rows, arcs.targets, b, a)[0]] = weight
     return True
 
 
 @tight
-def _copy_rows(rows: Ints, arcs: _Arcs, offsets: Ints, to_arcs: _Arcs) -> None:
+def close_gaps(rows: Ints, arcs: Arcs, vertex: int) -> None:
+    """Take the edges that are STRUCK out of a vertex's stretch."""
+    start = rows[vertex, START]
+    end = start
+    for place in range(start, start + rows[vertex, DEGREE]):
+        if arcs.weights[place] != STRUCK:
+            if end < place:
+                _move(arcs, place, arcs, end)
+            end += 1
+    rows[vertex, DEGREE] = end - start
+
+
+@tight
+def _copy_rows(rows: Ints, arcs: Arcs, offsets: Ints, to_arcs: Arcs) -> None:
     """Copy each stretch to its new offset."""
     for vertex in range(len(rows)):
         for k in range(rows[vertex, DEGREE]):

@@ -31,7 +31,7 @@ class _Kernel(CPUDispatcher):
         return super().get_call_template(widened, kws)
 
 
-def kernel(function: _Function, **options: bool) -> _Function:
+def kernel(function: _Function, **options: bool | str) -> _Function:
     """Compile a loop on first use and keep it on disk.
 
     It releases the GIL, and divides by zero as numpy does.
@@ -62,6 +62,14 @@ def inlined(function: _Function) -> _Function:
     Python cannot call it.
     """
     return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def spliced(function: _Function) -> _Function:
+    """A kernel that only passes work on to a large one, and becomes part of its caller's code.
+
+    Each kernel that is compiled by itself has all that it calls optimised over again.
+    """
+    return kernel(function, inline="always")
 
 
 def grown(array: _Array, rows: int, fill: float = 0) -> _Array:

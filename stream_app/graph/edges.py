@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.events import Event, Invalid
+from stream_app.graph.adjacency import NO_WEIGHT
 from stream_app.graph.arrays import Floats, Ints
 
 MANY_OF_ONE_CLASS = 30  # labels
@@ -68,6 +69,11 @@ class EdgeList:
         return cls(list(index), table["source"], table["target"], table["weight"]).with_vertices(
             vertices
         )
+
+    def linking(self) -> Floats:
+        """The weights that the rows give their edges. An interaction may add none."""
+        weights = np.require(self.weights, np.float64, ["C", "W"])
+        return weights if self.interactions is None else np.where(weights > 0, weights, NO_WEIGHT)
 
     def with_vertices(self, vertices: Iterable[str]) -> "EdgeList":
         """Add the vertices that are missing, with no edges."""

@@ -6,7 +6,9 @@ and its number is used again.
 """
 
 import heapq
+import itertools
 from collections.abc import Mapping
+from math import nan
 from sys import float_info
 from typing import Any
 
@@ -15,15 +17,24 @@ from numpy.typing import NDArray
 
 from stream_app.errors import EventError, brief
 from stream_app.events import Limits
+from stream_app.graph import feature_rows
 from stream_app.graph.arrays import Floats, Ints, grown
+from stream_app.graph.feature_rows import (
+    COUNT,
+    DESCRIBED,
+    END,
+    ENTRIES,
+    HOLDERS,
+    IS_CATEGORY,
+    NAME,
+    RANKED_AT,
+    START,
+    WRITES,
+    FeatureRows,
+)
 from stream_app.graph.quantiles import Quantiles
-from stream_app.stored import array, require
+from stream_app.stored import array, number, require
 
-START = 0
-COUNT = 1
-RANKED_AT = 2
-HOLDERS = 0
-IS_CATEGORY = 1
 CATEGORIES_OF_A_NAME = 10_000
 CATEGORIES = 200_000  # past either, a new category is stored as OTHER
 OTHER = "(other)"
@@ -36,13 +47,12 @@ _COLUMN_BYTES = 400  # entries take 16, and as much again may lie unused
 
 
 class FeatureStore:
-    """Each vertex owns a stretch of `columns` and `numbers`, which `rows[v]` gives by its START and
-    COUNT.
+    """The arrays of `FeatureRows`, and the names of the columns.
 
-    `keys[c]` is a column's name and its category, or None for a quantity; `usage[c]` holds its
-    HOLDERS and IS_CATEGORY. `ranks` is room for readers to keep each entry's rank, as of the epoch
-    in the row's RANKED_AT. `previous` is the columns that the vertex changed last had before, and
-    `described` counts the vertices with any.
+    `keys[c]` is a column's name and its category, or None for a quantity. `ranks` is room for
+    readers to keep each entry's rank, as of the quantiles' epoch in the row's RANKED_AT. `previous`
+    is the columns that the vertex changed last had before. `epoch` moves whenever an array is
+    replaced or a column is added.
     """
 
     def __init__(self) -> None:
@@ -51,21 +61,65 @@ class FeatureStore:
         self.numbers: Floats = np.zeros(0)
         self.ranks: NDArray[np.float32] = np.zeros(0, np.float32)
         self.keys: list[tuple[str, str | None] | None] = []
-        self.usage: Ints = np.zeros((0, 2), np.int32)
+        self.usage: Ints = np.zeros((0, 3), np.int64)
         self.quantiles = Quantiles()
         self.previous: Ints = self.columns
-        self.described = 0
+        self.counters: Ints = np.zeros(4, np.int64)
+        self.epoch = 0
         self.renamed = 0  # moves whenever a column is dropped, and so may come to mean another
         self._index: dict[str, dict[str | None, int]] = {}
         self._free: list[int] = []
-        self._used = self._entries = self._categories = self._key_bytes = 0
+        self._name_numbers = itertools.count()
+        self._categories = 0
+        self._key_bytes = 0
+
+    @property
+    def described(self) -> int:
+        """How many vertices have any feature."""
+        return self.counters.item(DESCRIBED)
+
+    @property
+    def writes(self) -> int:
+        """How many times a vertex's features have been changed."""
+        return self.counters.item(WRITES)
+
+    @property
+    def name_count(self) -> int:
+        return len(self._index)
+
+    def make_room(self, entries: int, sketches: int) -> None:
+        """See that so many entries fit at the end, and that so many more sketches can begin."""
+        if self.counters.item(END) + entries > len(self.columns):
+            self._repack(entries)
+        self.epoch += self.quantiles.make_room(sketches)
+
+    def arrays(self) -> FeatureRows:
+        quantiles = self.quantiles.arrays()
+        return FeatureRows(
+            self.rows, self.columns, self.numbers, self.usage, self.counters, quantiles
+        )
+
+    def any_column(self, name: str) -> int:
+        """The number of some column of a name, or -1."""
+        return next(iter(self._index.get(name, {}).values()), -1)
+
+    def known_column(self, name: str, category: str | None) -> int:
+        """The number of a column that some vertex holds, or else -1."""
+        known = self._index.get(name)
+        return -1 if known is None else known.get(category, -1)
 
     def grow(self, slots: int) -> None:
         """Make room for that many vertices."""
-        self.rows = grown(self.rows, slots)
+        if len(self.rows) < slots:
+            self.rows = grown(self.rows, slots)
+            self.epoch += 1
 
     def has(self, vertex: int) -> bool:
         return 0 <= vertex < len(self.rows) and self.rows.item(vertex, COUNT) > 0
+
+    def counts_of(self, vertices: Ints) -> Ints:
+        """How many features each of some vertices has."""
+        return self.rows[vertices, COUNT]
 
     def columns_of(self, vertex: int) -> Ints:
         """A view of the columns that a vertex holds."""
@@ -129,53 +183,48 @@ class FeatureStore:
                 "send an id as a feature's value "
                 "and not as its name, or raise the limit feature_names"
             )
-        sketch_bytes = self.quantiles.memory(unranked) - self.quantiles.memory()
-        return (
-            max(0, count - len(held)) * _ENTRY_BYTES
-            + _SLOT_BYTES * (not held)
-            + key_bytes
-            + sketch_bytes
-        )
+        return key_bytes + self.price_of(max(0, count - len(held)), int(not held), unranked)
+
+    def price_of(self, entries: int, vertices: int, sketches: int) -> int:
+        """The most bytes that so many more entries, vertices with features and sketches add."""
+        sketch_bytes = self.quantiles.memory(sketches) - self.quantiles.memory()
+        return entries * _ENTRY_BYTES + vertices * _SLOT_BYTES + sketch_bytes
 
     def set(self, vertex: int, changes: Changes) -> bool:
         """Apply changes that passed `check`, and return whether any made a difference."""
         self.grow(vertex + 1)
-        stretch = self._stretch(vertex)
-        keys = self.keys
-        pairs = zip(self.columns[stretch].tolist(), self.numbers[stretch].tolist(), strict=True)
-        held = {keys[pair[0]][0]: pair for pair in pairs}
-        before = len(held)
-        fresh = []
+        columns = []
+        numbers = []
         for name, value in changes.items():
-            if value is None:
-                held.pop(name, None)
-                continue
             if isinstance(value, str):
-                entry = self._column(name, value), 1.0
-            else:
-                entry = self._column(name, None), float(value)
-            if held.get(name) != entry:
-                held[name] = entry
-                fresh.append(entry)
-        if not fresh and len(held) == before:
-            return False
-        if fresh:
-            columns, numbers = zip(*fresh, strict=True)
-            self.quantiles.observe(np.array(columns, np.int32), np.array(numbers))
-        self._write(vertex, sorted(held.values()))
-        return True
+                columns.append(self._column(name, value))
+                numbers.append(1.0)
+            elif value is not None:
+                columns.append(self._column(name, None))
+                numbers.append(value)
+            elif name in self._index:
+                columns.append(self.any_column(name))
+                numbers.append(nan)
+        self.previous = self.columns_of(vertex).copy()
+        self.make_room(len(self.previous) + len(columns), len(columns))
+        entries = np.array(columns, np.int64), np.array(numbers, float)
+        has_changed = feature_rows.change(self.arrays(), vertex, *entries)
+        self._drop_unheld(self.previous)
+        return has_changed
 
     def clear(self, vertex: int) -> None:
         """Remove all of a vertex's features."""
         if self.has(vertex):
-            self._write(vertex, [])
+            self.previous = self.columns_of(vertex).copy()
+            feature_rows.clear(self.arrays(), vertex)
+            self._drop_unheld(self.previous)
 
     def memory(self) -> int:
         """The bytes held. The figure depends on the contents alone, so it is the same after a
         restore.
         """
         return (
-            self._entries * _ENTRY_BYTES
+            self.counters.item(ENTRIES) * _ENTRY_BYTES
             + self.described * _SLOT_BYTES
             + self._key_bytes
             + self.quantiles.memory()
@@ -190,6 +239,7 @@ class FeatureStore:
             "columns": self.columns[places],
             "numbers": self.numbers[places],
             "quantiles": self.quantiles.state(len(self.keys)),
+            "writes": self.writes,
         }
 
     @classmethod
@@ -205,11 +255,12 @@ class FeatureStore:
         width = len(store.keys)
         vertices = array(state["vertices"], np.int32, (None,), what, 0, slots - 1)
         counts = array(state["counts"], np.int32, (len(vertices),), what, 1, width).astype(np.int64)
-        store._used = store._entries = int(counts.sum())
-        store.columns = array(state["columns"], np.int32, (store._used,), what, 0, width - 1).copy()
-        store.numbers = array(state["numbers"], np.float64, (store._used,), what).copy()
-        store.ranks = np.zeros(store._used, np.float32)
-        store.described = len(vertices)
+        entries = int(counts.sum())
+        store.columns = array(state["columns"], np.int32, (entries,), what, 0, width - 1).copy()
+        store.numbers = array(state["numbers"], np.float64, (entries,), what).copy()
+        store.ranks = np.zeros(entries, np.float32)
+        store.counters[[DESCRIBED, ENTRIES, END]] = len(vertices), entries, entries
+        store.counters[WRITES] = number(state.get("writes", 0), int, what)
         store.rows[vertices, START] = np.cumsum(counts) - counts
         store.rows[vertices, COUNT] = counts
         holders = store.usage[:width, HOLDERS] = np.bincount(store.columns, minlength=width)
@@ -220,16 +271,13 @@ class FeatureStore:
         )
         owners = np.repeat(vertices.astype(np.int64), counts) * width
         require(np.all(np.diff(owners + store.columns) > 0), what)
-        names = np.zeros(width, np.int64)
-        for known in store._index.values():
-            names[list(known.values())] = next(iter(known.values()))
-        require(np.all(np.diff(np.sort(owners + names[store.columns])) > 0), what)
+        require(np.all(np.diff(np.sort(owners + store.usage[store.columns, NAME])) > 0), what)
         store.quantiles.restore(state["quantiles"], width)
         return store
 
     def _restore_keys(self, keys: list[Any]) -> None:
         self.keys = [None] * len(keys)
-        self.usage = np.zeros((len(keys), 2), np.int32)
+        self.usage = np.zeros((len(keys), 3), np.int64)
         for column, key in enumerate(keys):
             if key is None:
                 self._free.append(column)
@@ -257,12 +305,18 @@ class FeatureStore:
             self.keys.append(None)
             self.usage = grown(self.usage, len(self.keys))
             self.quantiles.grow(len(self.keys))
+            self.epoch += 1
         self._name(column, name, category)
         return column
 
     def _name(self, column: int, name: str, category: str | None) -> None:
         self.keys[column] = (name, category)
         self.usage[column, IS_CATEGORY] = category is not None
+        namesake = self.any_column(name)
+        is_new = namesake < 0
+        self.usage[column, NAME] = (
+            next(self._name_numbers) if is_new else self.usage[namesake, NAME]
+        )
         self._index.setdefault(name, {})[category] = column
         self._categories += category is not None
         self._key_bytes += _bytes_of(name, category)
@@ -279,29 +333,9 @@ class FeatureStore:
         self.quantiles.drop(column)
         heapq.heappush(self._free, column)
 
-    def _write(self, vertex: int, entries: list[tuple[int, float]]) -> None:
-        """Replace a vertex's entries. A stretch that grows moves to the end of the arrays."""
-        stretch = self._stretch(vertex)
-        count = len(entries)
-        start = stretch.start
-        old = self.columns[stretch].copy()
-        if count > len(old):
-            if self._used + count > len(self.columns):
-                self._repack(count)
-            start = self._used
-            self._used = self._used + count
-        self.rows[vertex] = start, count, 0
-        if count:
-            stretch = slice(start, start + count)
-            self.columns[stretch], self.numbers[stretch] = zip(*entries, strict=True)
-            self.usage[self.columns[stretch], HOLDERS] += 1
-        if len(old):
-            self.usage[old, HOLDERS] -= 1
-            for column in old[self.usage[old, HOLDERS] == 0].tolist():
-                self._drop(column)
-        self.previous = old
-        self._entries += count - len(old)
-        self.described += bool(count) - bool(len(old))
+    def _drop_unheld(self, columns: Ints) -> None:
+        for column in columns[self.usage[columns, HOLDERS] == 0].tolist():
+            self._drop(column)
 
     def _places(self) -> tuple[Ints, Ints]:
         """The vertices that have features, and where their entries lie, in order."""
@@ -309,7 +343,7 @@ class FeatureStore:
         counts = self.rows[vertices, COUNT]
         return vertices, np.repeat(
             self.rows[vertices, START] - counts.cumsum() + counts, counts
-        ) + np.arange(self._entries)
+        ) + np.arange(self.counters[ENTRIES])
 
     def _repack(self, extra: int) -> None:
         """Close the gaps, and leave as much room again at the end."""
@@ -319,7 +353,8 @@ class FeatureStore:
         self.columns = grown(self.columns[places], size)
         self.numbers = grown(self.numbers[places], size)
         self.ranks = np.zeros(len(self.columns), np.float32)
-        self._used = len(places)
+        self.counters[END] = len(places)
+        self.epoch += 1
         counts = self.rows[vertices, COUNT]
         self.rows[vertices, START] = counts.cumsum() - counts
         self.rows[vertices, RANKED_AT] = 0

@@ -33,19 +33,25 @@ class VertexKinds:
                 f"{MOST_KINDS} kinds; a kind is a sort of vertex, such as device, and not an id"
             )
 
-    def set(self, vertices: Ints, kind: str, room: int) -> bool:
-        """Give vertices a kind, making room for so many. Return whether any had another before."""
+    def set(self, vertices: Ints, kind: str, room: int) -> int:
+        """Give vertices a kind, making room for so many. Return how many had another before."""
         if kind not in self.names:
             self.names.append(kind)
             self.grow(room)
         number = 1 + self.names.index(kind)
-        has_changed = bool(np.any(self.numbers[vertices] != number))
+        changes = int(np.count_nonzero(self.numbers[vertices] != number))
         self.numbers[vertices] = number
-        return has_changed
+        return changes
 
     def clear(self, vertex: int) -> None:
         if self.names:
             self.numbers[vertex] = 0
+
+    def number_of(self, kind: str | None) -> int:
+        """The number that vertices of a kind have; -1 if there is no such kind."""
+        if kind is None:
+            return 0
+        return 1 + self.names.index(kind) if kind in self.names else -1
 
     def of(self, vertex: int) -> str | None:
         number = self.numbers.item(vertex) if self.names else 0

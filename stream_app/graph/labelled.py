@@ -1,19 +1,21 @@
 """A graph with its labels and its spine: all that a learner reads."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from math import inf
 from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_app.events import Settings
 from stream_app.events.settings import RepeatedEdges
+from stream_app.graph import removal
 from stream_app.graph.activity import Activity
-from stream_app.graph.adjacency import ADDED, NO_WEIGHT, UNCHANGED, Adjacency
+from stream_app.graph.adjacency import ADDED, UNCHANGED, Adjacency
 from stream_app.graph.arrays import Floats, Ints, grown
-from stream_app.graph.edges import Dataset, EdgeList, Interactions
+from stream_app.graph.edges import Dataset, Interactions
 from stream_app.graph.features import FeatureStore
 from stream_app.graph.graph_arrays import GraphArrays
 from stream_app.graph.kinds import VertexKinds
@@ -38,7 +40,7 @@ class LabelledGraph:
     """Vertices and classes go by number: `names[vertex]` and `classes[label]` give their text.
 
     `labels[vertex]` is -1 where there is no label. Classes are numbered in order of first
-    appearance. The number of a removed vertex is used again, but not before the next rebuild.
+    appearance. The number of a removed vertex is used again, but not before `recycle`.
     `version` moves with every change. `shape` moves whenever the state's `SHAPE_PARTS` may have; it
     is not stored, and no two graphs of a process share one.
 
@@ -69,12 +71,15 @@ class LabelledGraph:
         self._labelled_at: Ints = np.zeros(0, np.int64)
         self._label_times: Floats = np.zeros(0)  # empty until a label has a time
         self._free: list[int] = []
+        self._vacated: list[int] = []  # the numbers that are not free until `recycle`
 
     @classmethod
     def of(cls, dataset: Dataset) -> "LabelledGraph":
         """A dataset's graph with every label in place; a vertex's last row counts."""
         graph = cls()
-        graph.add_all(dataset.edges)
+        edges = dataset.edges
+        vertices = graph.add_vertices(edges.ids)
+        graph.adjacency.set_edges(vertices[edges.sources], vertices[edges.targets], edges.linking())
         graph.rebuild()
         for name, label in dict(dataset.labels).items():
             graph.set_label(graph.index[name], graph.class_of(label))
@@ -111,6 +116,13 @@ class LabelledGraph:
         if self.settings.rules.labels_change:
             return len(self.classes) < 2
         return int(np.count_nonzero(self.class_sizes)) < 2
+
+    @property
+    def layout(self) -> tuple[int, ...]:
+        """This moves whenever one of the graph's arrays may have been replaced by another."""
+        parts = self.adjacency, self.activity, self.features
+        epochs = (-1 if part is None else part.epoch for part in parts)
+        return len(self.labels), len(self.classes), *epochs
 
     def neighbours(self, vertex: int) -> tuple[Ints, Floats]:
         """A vertex's neighbours and the weights of the edges to them.
@@ -162,6 +174,12 @@ class LabelledGraph:
         store = FeatureStore()
         store.grow(len(self.labels))
         return store
+
+    def have_features(self, vertices: Ints) -> NDArray[np.bool_]:
+        """Whether each of some vertices has any feature. An unknown vertex is -1."""
+        if self.features is None:
+            return np.zeros(len(vertices), np.bool_)
+        return (vertices >= 0) & (self.features.counts_of(vertices) > 0)
 
     def label_history(self) -> LabelHistory:
         """The history of the labels, with room for every vertex and class. This begins one."""
@@ -226,6 +244,20 @@ class LabelledGraph:
 
     def add_vertex(self, name: str) -> int:
         """Add a vertex that is absent."""
+        vertex = self.name_next(name)
+        self.spine.add_vertex(vertex)
+        self.reshaped()
+        return vertex
+
+    def next_numbers(self, count: int) -> Ints:
+        """The numbers that so many new vertices will get. This makes room for them."""
+        self._grow(spare=count)
+        reused = self._free[: -count - 1 : -1]
+        fresh = len(self.names) + np.arange(count - len(reused))
+        return np.concatenate([np.array(reused, np.int64), fresh])
+
+    def name_next(self, name: str) -> int:
+        """Give an id the next number. The caller puts the vertex on the spine."""
         vertex = self._free.pop() if self._free else len(self.names)
         if vertex == len(self.names):
             self.names.append(None)
@@ -235,9 +267,18 @@ class LabelledGraph:
         self.index[name] = vertex
         if len(name) > SHORT_TEXT:
             self.text += text_bytes((name,))
-        self.spine.add_vertex(vertex)
-        self._reshaped()
         return vertex
+
+    def drop_name(self, vertex: int) -> None:
+        """Forget the id of a vertex. The caller clears its edges, features, activity and spine."""
+        name = self.name(vertex)
+        del self.index[name]
+        self.names[vertex] = None
+        self._vacated.append(vertex)
+        if len(name) > SHORT_TEXT:
+            self.text -= text_bytes((name,))
+        if vertex < len(self._label_times):
+            self._label_times[vertex] = -inf
 
     def set_edge(self, a: int, b: int, weight: float, repeats: RepeatedEdges = "replace") -> bool:
         """Add an edge between two different vertices, or change its weight as `repeats` says.
@@ -248,12 +289,13 @@ class LabelledGraph:
         if result == ADDED:
             self.spine.edge_added(a, b)
         if result != UNCHANGED:
-            self._reshaped()
+            self.reshaped()
         return result != UNCHANGED
 
     def set_kind(self, vertices: Ints, kind: str) -> None:
-        if self.kinds.set(vertices, kind, len(self.labels)):
-            self._reshaped()
+        changes = self.kinds.set(vertices, kind, len(self.labels))
+        if changes:
+            self.reshaped(changes)
 
     def record(self, sources: Ints, targets: Ints, batch: Interactions) -> None:
         """Count interactions whose edges are in place, and that passed the activity's `check`."""
@@ -263,54 +305,60 @@ class LabelledGraph:
         lifetime = self.settings.edge_lifetime
         relations = self.activity.record(sources, targets, batch, self.now, lifetime)
         self.adjacency.mark_channels(sources, targets, relations)
-        self._reshaped()
+        self.reshaped()
 
     def settle_activity(self, vertices: Ints) -> None:
         """Date and age the activity of some vertices, and any that was dated ahead of the clock."""
         if self.activity is not None and self.now is not None:
             self.activity.settle(vertices, self.now, self.settings.edge_lifetime)
-            self._reshaped()
+            self.reshaped()
 
-    def remove_edge(self, a: int, b: int, patch: bool = True) -> bool:
-        """Remove an edge, and return whether it was there.
+    def lighten_edges(self, ends: Ints, weights: Floats, patch: bool = True) -> int:
+        """Give new weights to those of some edges that are there. A weight of 0 removes one.
 
-        Without `patch`, `rebuild` must follow.
+        Return how many changes that was. Without `patch`, `rebuild` must follow.
         """
-        removed = self.adjacency.remove_edge(a, b)
-        if removed and patch:
-            self.spine.edge_removed(self.adjacency, a, b)
-        if removed:
-            self._reshaped()
-        return removed
+        edges = self.adjacency
+        ends = np.ascontiguousarray(ends, np.int64)
+        done = removal.lighten(edges.rows, edges.arcs(), self.spine.nodes, ends, weights, patch)
+        edges.edges -= done.removed
+        self.spine.components += done.splits
+        if done.changes:
+            self.reshaped(done.changes)
+        return done.changes
 
-    def remove_vertex(self, name: str, patch: bool = True) -> None:
-        """Remove an unlabelled vertex and its edges. Without `patch`, `rebuild` must follow."""
-        vertex = self.index.pop(name)
-        parent = self.spine.parent
-        # Tree edges go last, so that no repair leans on an edge that is about to go.
-        others = self.neighbours(vertex)[0][::-1].tolist()
-        for other in sorted(
-            others, key=lambda other: parent(other) == vertex or parent(vertex) == other
-        ):
-            self.remove_edge(vertex, other, patch)
-        self.names[vertex] = None
-        self.text -= text_bytes((name,))
-        if vertex < len(self._label_times):
-            self._label_times[vertex] = -inf
+    def remove_edges(self, ends: Ints, patch: bool = True) -> None:
+        """Remove those of some edges that are there. Without `patch`, `rebuild` must follow."""
+        if len(ends):
+            self.lighten_edges(ends, np.zeros(len(ends)), patch)
+
+    def edges_at(self, vertices: Iterable[int]) -> Ints:
+        """The ends of each edge of some vertices, with that vertex first."""
+        ends = [np.zeros((0, 2), np.int32)]
+        for vertex in filter(self.adjacency.degree, vertices):
+            others = self.neighbours(vertex)[0]
+            ends.append(np.column_stack([np.full_like(others, vertex), others]))
+        return np.concatenate(ends)
+
+    def remove_vertex(self, vertex: int) -> None:
+        """Remove a vertex that has no label and no edges."""
+        self.drop_name(vertex)
         if self.features is not None:
             self.features.clear(vertex)
         if self.activity is not None:
             self.activity.clear(vertex)
         self.kinds.clear(vertex)
         self.spine.remove_vertex(vertex)
-        self._reshaped()
+        self.reshaped()
 
-    def add_all(self, edges: EdgeList, repeats: RepeatedEdges = "replace") -> bool:
-        """Add many vertices and edges, and return whether that changed anything.
+    def add_vertices(self, names: Collection[str]) -> Ints:
+        """Add those of many vertices that are absent, and return the numbers of all.
 
-        If so, `rebuild` must follow.
+        If any was absent, `rebuild` must follow.
         """
-        new = self.absent(edges.ids)
+        new = self.absent(names)
+        if not new:
+            return self.numbers_of(names)
         reused = min(len(new), len(self._free))
         for name in new[:reused]:
             self.add_vertex(name)
@@ -320,13 +368,10 @@ class LabelledGraph:
         self.names += new[reused:]
         self.text += text_bytes(new[reused:])
         self._grow()
-        slots = np.fromiter(map(self.index.__getitem__, edges.ids), np.int32, len(edges.ids))
-        weights = np.require(edges.weights, np.float64, ["C", "W"])
-        if edges.interactions is not None:
-            weights = np.where(weights > 0, weights, NO_WEIGHT)
-        return self.adjacency.set_edges(
-            slots[edges.sources], slots[edges.targets], weights, repeats
-        ) or bool(new)
+        return self.numbers_of(names)
+
+    def numbers_of(self, names: Collection[str]) -> Ints:
+        return np.fromiter(map(self.index.__getitem__, names), np.int32, len(names))
 
     def absent(self, names: Iterable[str]) -> list[str]:
         """Those ids that name no vertex, in code-point order."""
@@ -338,12 +383,13 @@ class LabelledGraph:
         names: Sequence[Any] = self.names
         ranked = np.array(sorted(self.index.values(), key=names.__getitem__), np.int32)
         self.spine.rebuild(self.adjacency, ranked, self.labels)
-        self._free = (
-            [vertex for vertex, name in enumerate(names) if name is None]
-            if len(names) > len(ranked)
-            else []
-        )
-        self._reshaped()
+        self.recycle()
+
+    def recycle(self) -> None:
+        """Free the numbers of the vertices that have been removed."""
+        self._free = sorted(self._free + self._vacated)
+        self._vacated = []
+        self.reshaped()
 
     def state(self, shape: bool = True) -> dict[str, dict[str, Any]]:
         """Plain data, in parts that change at different times.
@@ -395,6 +441,7 @@ class LabelledGraph:
             len({v for v in self._free if v >= 0 and self.names[v] is None}) == len(self._free),
             "the vertices",
         )
+        self._vacated = np.setdiff1d(np.setdiff1d(np.arange(slots), present), self._free).tolist()
         self.text = text_bytes(self.index)
         self.adjacency.restore(own, slots)
         require(("activity" in own) == ("channels" in own), "the activity")
@@ -431,12 +478,13 @@ class LabelledGraph:
         if "history" in state:
             self.label_history().restore(state["history"], self.labels)
 
-    def _reshaped(self) -> None:
-        self.version += 1
+    def reshaped(self, changes: int = 1) -> None:
+        """Count so many changes to the vertices, the edges, the kinds or the activity."""
+        self.version += changes
         self.shape = next(_SHAPES)
 
-    def _grow(self) -> None:
-        self.labels = grown(self.labels, len(self.names), -1)
+    def _grow(self, spare: int = 0) -> None:
+        self.labels = grown(self.labels, len(self.names) + spare, -1)
         self._labelled_at = grown(self._labelled_at, len(self.labels))
         self.adjacency.grow(len(self.labels))
         self.spine.grow(len(self.labels))

@@ -2,7 +2,7 @@
 matter.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,43 +16,59 @@ WRITES = 0
 SKETCH = 1
 SAMPLE = 0
 SORTED = 1
+EPOCH, SKETCHES = range(2)  # the `counters`; the second is of the sketches in use
+
+
+class QuantileArrays(NamedTuple):
+    """`firsts` has each column's first value, and `owners` each sketch's column, or -1."""
+
+    columns: Ints
+    firsts: Floats
+    sketches: Floats
+    owners: Ints
+    counters: Ints
 
 
 class Quantiles:
     """A uniform sample of the values of each column that has had two different ones.
 
     `columns[c]` holds how many values c has had, and 1 + the number of its sketch, or 0. A sketch
-    is the sample and a sorted copy, which is renewed ever more rarely. `epoch` moves whenever one
+    is the sample and a sorted copy, which is renewed ever more rarely. The EPOCH moves whenever one
     is.
     """
 
     def __init__(self) -> None:
         self.columns: Ints = np.zeros((0, 2), np.int64)
         self.sketches: Floats = np.zeros((0, 2, KNOTS))
-        self.epoch = 1
+        self.counters: Ints = np.array([1, 0])
         self._firsts: Floats = np.zeros(0)
         self._owners: Ints = np.full(MOST_RANKED, -1, np.int32)
-        self._used = 0
+
+    @property
+    def _used(self) -> int:
+        return self.counters.item(SKETCHES)
 
     def grow(self, columns: int) -> None:
         self.columns = grown(self.columns, columns)
         self._firsts = grown(self._firsts, columns)
 
-    def observe(self, columns: Ints, values: Floats) -> None:
-        """Take in a value for each of some columns."""
-        self.sketches = grown(self.sketches, min(MOST_RANKED, self._used + len(columns)))
-        added, renewed = _observe(
-            self.columns, self._firsts, self.sketches, self._owners, self._used, columns, values
+    def make_room(self, more: int) -> bool:
+        """See that so many more sketches can begin. Return whether their array was replaced."""
+        before = self.sketches
+        self.sketches = grown(before, min(MOST_RANKED, self._used + more))
+        return self.sketches is not before
+
+    def arrays(self) -> QuantileArrays:
+        return QuantileArrays(
+            self.columns, self._firsts, self.sketches, self._owners, self.counters
         )
-        self._used += added
-        self.epoch += renewed
 
     def drop(self, column: int) -> None:
         """Forget a column that no vertex holds."""
         sketch = self.columns.item(column, SKETCH)
         if sketch:
             self._owners[sketch - 1] = -1
-            self._used -= 1
+            self.counters[SKETCHES] -= 1
         self.columns[column] = self._firsts[column] = 0
 
     def memory(self, more: int = 0) -> int:
@@ -76,7 +92,7 @@ class Quantiles:
         )
         self._firsts[:columns] = array(state["firsts"], np.float64, (columns,), what)
         ranked = array(state["ranked"], np.int64, (None,), what, 0, columns - 1)
-        self._used = len(ranked)
+        self.counters[SKETCHES] = len(ranked)
         require(self._used <= MOST_RANKED and np.all(np.diff(ranked) > 0), what)
         self.sketches = array(state["sketches"], np.float64, (self._used, 2, KNOTS), what).copy()
         require(np.all(self.sketches[:, SORTED, 1:] >= self.sketches[:, SORTED, :-1]), what)
@@ -110,47 +126,31 @@ def rank(knots: Floats, value: float) -> float:
 
 
 @tight
-def _observe(
-    table: Ints,
-    firsts: Floats,
-    sketches: Floats,
-    owners: Ints,
-    used: int,
-    columns: Ints,
-    values: Floats,
-) -> tuple[int, bool]:
-    """Reservoir sampling.
-
-    Return how many sketches were begun, and whether a sorted copy was renewed.
-    """
-    added = 0
-    renewed = False
-    for k in range(len(columns)):
-        column = columns[k]
-        value = values[k]
-        writes = table[column, WRITES]
-        sketch = table[column, SKETCH] - 1
-        table[column, WRITES] += 1
-        if writes == 0:
-            firsts[column] = value
-        begins = sketch < 0 and value != firsts[column] and used + added < MOST_RANKED
-        if begins:
-            sketch = 0
-            added = added + 1
-            while owners[sketch] >= 0:
-                sketch += 1
-            owners[sketch] = column
-            table[column, SKETCH] = sketch + 1
-            for place in range(KNOTS):
-                sketches[sketch, SAMPLE, place] = firsts[column]
-        if sketch >= 0:
-            place = writes if writes < KNOTS else scrambled(writes) % (writes + 1)
-            if place < KNOTS:
-                sketches[sketch, SAMPLE, place] = value
-            if begins or writes < KNOTS or writes & (writes - 1) == 0:
-                _sort(sketches[sketch, SAMPLE], min(KNOTS, writes + 1), sketches[sketch, SORTED])
-                renewed = True
-    return added, renewed
+def observe(arrays: QuantileArrays, column: int, value: float) -> None:
+    """Take in one of a column's values, by reservoir sampling."""
+    table, firsts, sketches, owners, counters = arrays
+    writes = table[column, WRITES]
+    sketch = table[column, SKETCH] - 1
+    table[column, WRITES] += 1
+    if writes == 0:
+        firsts[column] = value
+    begins = sketch < 0 and value != firsts[column] and counters[SKETCHES] < MOST_RANKED
+    if begins:
+        sketch = 0
+        while owners[sketch] >= 0:
+            sketch += 1
+        owners[sketch] = column
+        counters[SKETCHES] += 1
+        table[column, SKETCH] = sketch + 1
+        for place in range(KNOTS):
+            sketches[sketch, SAMPLE, place] = firsts[column]
+    if sketch >= 0:
+        place = writes if writes < KNOTS else scrambled(writes) % (writes + 1)
+        if place < KNOTS:
+            sketches[sketch, SAMPLE, place] = value
+        if begins or writes < KNOTS or writes & (writes - 1) == 0:
+            _sort(sketches[sketch, SAMPLE], min(KNOTS, writes + 1), sketches[sketch, SORTED])
+            counters[EPOCH] += 1
 
 
 @tight

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from stream_app.graph import treap
-from stream_app.graph.adjacency import DEGREE, START, Adjacency
+from stream_app.graph.adjacency import DEGREE, START, STRUCK, Adjacency, Arcs
 from stream_app.graph.arrays import Ints, grown, kernel, release_freed_memory, tight
 from stream_app.graph.search import depth_first
 from stream_app.graph.treap import COLUMNS, COUNT, MARKED, PARENT, UP
@@ -83,21 +83,17 @@ class Spine:
         return vertices
 
     def add_vertex(self, vertex: int) -> None:
-        _plant(self.nodes, vertex)
+        plant(self.nodes, vertex)
         self.components += 1
 
     def remove_vertex(self, vertex: int) -> None:
         """Drop a vertex that has no edges left."""
-        self.nodes[2 * vertex : 2 * vertex + 2] = 0
+        uproot(self.nodes, vertex)
         self.components -= 1
 
     def edge_added(self, a: int, b: int) -> None:
         """Join the components of a new edge's ends, if they differ."""
-        self.components -= _connect(self.nodes, a, b)
-
-    def edge_removed(self, adjacency: Adjacency, a: int, b: int) -> None:
-        """If the edge was in the tree, put another in its place, or else split the component."""
-        self.components += _repair(self.nodes, adjacency.rows, adjacency.targets, a, b)
+        self.components -= connect(self.nodes, a, b)
 
     def state(self) -> dict[str, Any]:
         order = self.order(self.all_components())
@@ -152,11 +148,18 @@ def _lay_out(nodes: Ints, order: Ints, parents: Ints, labels: Ints) -> int:
 
 
 @tight
-def _plant(nodes: Ints, vertex: int) -> None:
+def plant(nodes: Ints, vertex: int) -> None:
     """Make a vertex a tree of its own."""
     treap.reset(nodes, 2 * vertex)
     treap.reset(nodes, 2 * vertex + 1)
     treap.join(nodes, 2 * vertex, 2 * vertex + 1)
+
+
+@tight
+def uproot(nodes: Ints, vertex: int) -> None:
+    """Drop a vertex that is a tree of its own."""
+    for column in range(COLUMNS):
+        nodes[2 * vertex, column] = nodes[2 * vertex + 1, column] = 0
 
 
 @tight
@@ -185,7 +188,7 @@ def _hang(nodes: Ints, vertex: int, parent: int) -> None:
 
 
 @tight
-def _connect(nodes: Ints, a: int, b: int) -> bool:
+def connect(nodes: Ints, a: int, b: int) -> bool:
     """Make a-b a tree edge if it joins two trees.
 
     The end nearer its root moves; on a tie, that of the smaller tree.
@@ -208,9 +211,9 @@ def _connect(nodes: Ints, a: int, b: int) -> bool:
 
 
 @kernel
-def _way_out(nodes: Ints, rows: Ints, targets: Ints, top: int, most: int) -> tuple[int, int]:
+def _way_out(nodes: Ints, rows: Ints, arcs: Arcs, top: int, most: int) -> tuple[int, int]:
     """An edge that leaves the tree rooted at `top` from one of its `most` shallowest vertices, or
-    (-1, -1).
+    (-1, -1). An edge that is STRUCK is no way out, though it may still be in the tree.
     """
     tree = treap.root(nodes, 2 * top)
     queue = np.empty(most, np.int64)
@@ -221,35 +224,33 @@ def _way_out(nodes: Ints, rows: Ints, targets: Ints, top: int, most: int) -> tup
         v = queue[done]
         done += 1
         for k in range(rows[v, START], rows[v, START] + rows[v, DEGREE]):
-            u = targets[k]
+            u = arcs.targets[k]
             if nodes[2 * u, PARENT] == v:
                 if found < most:
                     queue[found] = u
                     found += 1
-            elif u != nodes[2 * v, PARENT] and treap.root(nodes, 2 * u) != tree:
+            elif arcs.weights[k] == STRUCK or u == nodes[2 * v, PARENT]:
+                continue
+            elif treap.root(nodes, 2 * u) != tree:
                 return v, u
     return -1, -1
 
 
 @tight
-def _repair(nodes: Ints, rows: Ints, targets: Ints, parent: int, child: int) -> bool:
-    """Follow the loss of an edge, searching at most twice the smaller side.
+def repair(nodes: Ints, rows: Ints, arcs: Arcs, parent: int, child: int) -> bool:
+    """Put another edge in the place of a tree edge that is STRUCK, or else split the component.
 
-    Return whether a component split.
+    It searches at most twice the smaller side. Return whether the component split.
     """
-    if nodes[2 * parent, PARENT] == child:
-        parent, child = child, parent
-    if nodes[2 * child, PARENT] != parent:
-        return False
     _cut(nodes, child)
     below = nodes[treap.root(nodes, 2 * child), COUNT]
     above = nodes[treap.root(nodes, 2 * parent), COUNT]
-    a, b = _way_out(nodes, rows, targets, child, min(below, above))
+    a, b = _way_out(nodes, rows, arcs, child, min(below, above))
     if a < 0 and above < below:
         while nodes[2 * parent, PARENT] >= 0:
             parent = nodes[2 * parent, PARENT]
-        a, b = _way_out(nodes, rows, targets, parent, above)
-    return a < 0 or not _connect(nodes, a, b)
+        a, b = _way_out(nodes, rows, arcs, parent, above)
+    return a < 0 or not connect(nodes, a, b)
 
 
 @kernel

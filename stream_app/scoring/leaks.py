@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_app.errors import brief
 from stream_app.graph.arrays import Floats, Ints
-from stream_app.graph.features import COUNT, START
+from stream_app.graph.feature_rows import COUNT, START
 from stream_app.graph.labelled import LabelledGraph
 
 ADVICE = "; unless it is known before the label is, remove it, or the scores mean nothing"

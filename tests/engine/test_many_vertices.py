@@ -13,7 +13,8 @@ from stream_app.engine import Engine, snapshot
 from stream_app.engine.predictions import predict_all
 from stream_app.events import Configure, Edge, GraphUpdate, Label, Query, Rank
 from stream_app.graph import cores
-from stream_app.graph.features import RANKED_AT
+from stream_app.graph.feature_rows import RANKED_AT
+from stream_app.graph.quantiles import EPOCH
 from stream_app.learners import BUILT_IN, Guess, Learner
 from stream_app.learners.auto.reading import read_in_stretches
 
@@ -83,10 +84,10 @@ def test_threads_find_the_ranks_of_features_worked_out(monkeypatch):
     engine, _ = payments.taught("age", labelling="fixed")
     graph = engine.graphs["default"].graph
     store = graph.features
-    store.quantiles.epoch += 1
+    store.quantiles.counters[EPOCH] += 1
     epochs = set()
     read_in_stretches(graph, 100, lambda _: epochs.update(store.rows[:, RANKED_AT].tolist()))
-    assert epochs == {store.quantiles.epoch}
+    assert epochs == {store.quantiles.counters[EPOCH]}
 
 
 def test_a_learner_of_the_users_is_called_on_one_thread(monkeypatch):

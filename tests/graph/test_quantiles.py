@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 from scipy.stats import percentileofscore
 
-from stream_app.graph.quantiles import KNOTS, SKETCH, SORTED, Quantiles, rank
+from stream_app.graph.quantiles import KNOTS, SKETCH, SORTED, Quantiles, observe, rank
 
 
 def knots_after(values):
     quantiles = Quantiles()
     quantiles.grow(1)
+    quantiles.make_room(1)
     for value in values:
-        quantiles.observe(np.zeros(1, np.int32), np.array([value], float))
+        observe(quantiles.arrays(), 0, float(value))
     return quantiles.sketches[quantiles.columns[0, SKETCH] - 1, SORTED]
 
 

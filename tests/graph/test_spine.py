@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from driving import Driven, connected_graph, regions
 from oracles import papers
+from stream_app.engine import changes
 from stream_app.events import Edge, GraphUpdate, Label, Rebuild
 from stream_app.scoring.bounds import Cuts
 
@@ -83,6 +84,41 @@ def test_the_spine_stays_a_preorder_under_additions_removals_joins_and_splits(se
     assert sorted(
         [model.graph.names[v] for v in spine] for spine in spines(model.graph)
     ) == papers.preorder(mirror)
+
+
+@given(st.integers(0, 10**6), st.integers(2, 30))
+def test_it_does_so_when_many_edges_go_together_and_some_are_a_hubs(seed, count):
+    draw = random.Random(seed)
+    mirror = connected_graph(seed, 40)
+    model = Driven(mirror)
+    spokes = [("hub", other) for other in draw.sample(sorted(mirror), 25)]
+    mirror.add_edges_from(spokes, weight=1.0)
+    for ends in spokes:  # one at a time, so that the tree is a patched one
+        model.engine.apply(GraphUpdate([Edge(*ends)]))
+    for _ in range(3):
+        lost = draw.sample(sorted(mirror.edges), min(count, mirror.number_of_edges()))
+        mirror.remove_edges_from(lost)
+        ends = np.array([[model.graph.index[name] for name in pair] for pair in lost * 2])
+        model.graph.remove_edges(ends)
+        check(model.graph, mirror)
+
+
+def test_a_large_graph_is_only_patched_and_uses_its_numbers_again(monkeypatch):
+    monkeypatch.setattr(changes, "_TOO_LARGE_TO_REBUILD", 50)
+    mirror = connected_graph(0, 60)
+    model = Driven(mirror, "auto", "pounce", "specialists")
+    model.engine.apply(Label("v0", "x"))
+    for number in range(300):
+        gone = [f"guest {number - 1}"] if number else []
+        mirror.remove_nodes_from(gone)
+        mirror.add_edge(f"guest {number}", f"v{number % 60}", weight=1.0)
+        update = GraphUpdate([Edge(f"guest {number}", f"v{number % 60}")], remove_vertices=gone)
+        assert model.engine.apply(update)[0].how == "patched"
+        assert model.ask(f"guest {number}").by == dict.fromkeys(
+            ("auto", "pounce", "specialists"), "x"
+        )
+    check(model.graph, mirror)
+    assert len(model.graph.names) < 100
 
 
 @given(st.integers(0, 10**6), st.integers(1, 5))

@@ -130,13 +130,6 @@ class Classifier:
     def serving_arrays(self) -> ClassifierArrays:
         return self.arrays(with_trees=self.has_forest)
 
-    def features_changed(self, vertex: int) -> None:
-        self.blocks.features_changed(vertex)
-        if self.trees is not None:
-            self.trees.blocks.features_changed(vertex)
-            self.trees.staleness.one_changed(self.graph.vertices)
-        self.update_columns()
-
     def update_columns(self) -> None:
         """Follow the graph's features, relations and classes. A new column has its first weight."""
         has_changed = self.blocks.update_columns()

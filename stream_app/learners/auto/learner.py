@@ -14,13 +14,14 @@ from stream_app.learners.auto.classifier import Classifier
 from stream_app.learners.auto.evidence.block import Block
 from stream_app.learners.auto.evidence.block_set import BlockSet
 from stream_app.learners.auto.evidence.site import NOBODY
-from stream_app.learners.auto.ranker import Ranker
+from stream_app.learners.auto.ranker import Ranker, RankerArrays
 from stream_app.learners.auto.sample_check import SampleCheck
 from stream_app.learners.auto.serving import NO_BLEND, Blend
 from stream_app.learners.auto.table import ClassTable, probability_of
 from stream_app.learners.auto.training.gradual_fit import GradualFit
 from stream_app.learners.auto.training.observations import Observations
 from stream_app.learners.auto.training.replay import Replay
+from stream_app.learners.auto.training.rest import Rest
 from stream_app.learners.auto.trees import Trees
 from stream_app.learners.base import TOP, Account, Guess, Guesses, Learner, Run
 
@@ -53,6 +54,7 @@ class Auto(Learner):
         super().__init__(graph)
         self._make_classifier()
         self._make_ranker()
+        self._rest = Rest(graph)
 
     # What it can do
 
@@ -72,6 +74,22 @@ class Auto(Learner):
     @property
     def can_run(self) -> bool:
         return isinstance(self._training, Replay) and not self._fits()
+
+    @property
+    def changes_at_rest(self) -> int:
+        """How many routine changes the graph can take that this need not hear of."""
+        return self._rest.changes_left
+
+    @property
+    def ranks_alone(self) -> bool:
+        """Whether each unlabelled vertex's answer is the ranker's score, and no label."""
+        has_cases = self.graph.positive_class >= 0 and self.graph.labelled_count > 0
+        gives_labels = self.classifier is not None and not self._withholds_all
+        return has_cases and not gives_labels
+
+    def ranker_arrays(self) -> RankerArrays:
+        assert self.ranker is not None
+        return self.ranker.arrays()
 
     def warnings(self) -> list[str]:
         graph = self.graph
@@ -191,25 +209,30 @@ class Auto(Learner):
         self._advance_fits()
 
     def graph_changed(self, rebuilt: bool) -> None:
+        if self._rest.changes_left >= 0 and not rebuilt:
+            return
         if self.classifier is not None and Trees.applies_to(self.graph):
             self.classifier.update_columns()
         for fit in self._fits():
             fit.graph_changed(rebuilt)
-        self._advance_fits()
+        self._rest.end()
+        if self._advance_fits():
+            self._rest.begin()
 
     def features_changed(self, vertex: int) -> None:
         if self.classifier is not None and self._training is not None:
-            self.classifier.features_changed(vertex)
+            self.classifier.blocks.features_changed(vertex)
+            if self._rest.changes_left < 0:
+                self.classifier.update_columns()
             self._training.features_changed(vertex)
         if self.ranker is not None:
-            self.ranker.features_changed(vertex)
-        if self._check is not None:
-            self._check.staleness.one_changed(self.graph.vertices)
-        self._advance_fits()
+            self.ranker.blocks.features_changed(vertex)
+        self.graph_changed(rebuilt=False)
 
     def settings_changed(self, before: Settings) -> None:
         """Keep each model for as long as the labels mean the same to it."""
         now = self.graph.settings
+        self._rest.end()
         kept = self._fits()
         same_classifier = (
             now.rules.labels_change == before.rules.labels_change
@@ -285,6 +308,7 @@ class Auto(Learner):
             "training": self._training,
             "ranker": self.ranker,
             "check": self._check,
+            "rest": self._rest,
         }
         return {name: part for name, part in parts.items() if part is not None}
 
@@ -304,12 +328,14 @@ class Auto(Learner):
             yield from blocks
 
     def _label_changing(self, vertex: int, label: int) -> None:
+        self._rest.end()
         for fit in self._fits():
             fit.label_changing(vertex, label)
 
-    def _advance_fits(self) -> None:
-        for fit in self._fits():
-            fit.advance()
+    def _advance_fits(self) -> bool:
+        """Do one event's work on each fit, and return whether none is left."""
+        are_done = [fit.advance() for fit in self._fits()]
+        return all(are_done)
 
     # Which part answers
 

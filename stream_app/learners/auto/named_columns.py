@@ -22,7 +22,7 @@ from stream_app.learners.auto.evidence.block_set import BlockSet
 from stream_app.learners.auto.evidence.nearness import Nearness
 from stream_app.learners.auto.evidence.site import NOBODY
 from stream_app.learners.auto.learner import Auto
-from stream_app.learners.auto.ranker import gather
+from stream_app.learners.auto.ranker import gather, reach_in
 
 FOLDS = 5
 MOST_CLASSES = 8  # that get columns of their own
@@ -49,7 +49,9 @@ def named_columns(auto: Auto, vertices: Ints) -> dict[str, Singles]:
         some = vertices[places].astype(np.int64)
         rows = np.zeros((len(some), len(blocks.columns)))
         block_arrays = _with_case_rate(blocks, graph, arrays.sizes)
-        gather(arrays, block_arrays, graph.positive_class, some, NOBODY, time, rows)
+        gather(
+            arrays, block_arrays, graph.positive_class, reach_in(graph), some, NOBODY, time, rows
+        )
         described[places] = rows
         if classifier is not None:
             by_class[places] = _tables(_reading(classifier, arrays), some, time, classes)

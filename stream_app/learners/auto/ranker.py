@@ -14,12 +14,13 @@ kinds of view:
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from stream_app.graph.arrays import Floats, Ints, Singles, kernel
+from stream_app.graph.arrays import Floats, Ints, Singles, kernel, spliced
 from stream_app.graph.graph_arrays import GraphArrays
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.graph.walk import EDGES, Reach, walk_from
@@ -33,7 +34,6 @@ from stream_app.learners.auto.models.forest import EVERY_MEMBER, Forest
 from stream_app.learners.auto.models.logistic import LogisticFit
 from stream_app.learners.auto.reading import read_in_stretches
 from stream_app.learners.auto.table import LINKED
-from stream_app.learners.auto.training.fresh_labels import FreshLabels
 from stream_app.learners.auto.training.gradual_fit import LEFT_OUT, GradualFit
 from stream_app.learners.auto.training.sampling import open_sample, stable_sample
 from stream_app.learners.auto.training.views import GONE, Views
@@ -41,6 +41,9 @@ from stream_app.stored import number
 
 # The labels met are nearly all of one class, so the walk does not end early on that account.
 REACH = Reach(first_sample=250, sample=48, glance=EDGES, met=np.inf, majority=1.0, settling=0)
+# Where interactions go on, the partners' activity says more than the far end of a walk. This one
+# always ends after its glance.
+SHORT_REACH = Reach(first_sample=128, sample=32, glance=256, met=-1.0, majority=0.0, settling=0)
 
 MOST_CASES = 1024  # that are viewed today
 CONTROLS_PER_CASE = 16
@@ -48,6 +51,7 @@ LEAST_CONTROLS = 512
 MOST_CONTROLS = 4096
 SWEEP = 2048  # vertices
 SWEEPS_KEPT = 7
+SWEPT_CONTROLS_PER_CASE = 32
 CONFIRMED_VIEWS = 4096
 CONTROLS_AS_CONFIRMED = 4  # for each case
 LEAST_SWEEP_GAP = 200  # interactions
@@ -61,6 +65,17 @@ TREE_SHRINKAGE = 0.5  # the share of the trees' corrections that is dropped
 _TODAY, _AS_CONFIRMED, _FIRST_SWEEP = range(3)  # strata
 
 
+class RankerArrays(NamedTuple):
+    """What scoring a vertex reads. `width` is the number of the blocks' columns."""
+
+    blocks: tuple[Any, ...]
+    width: int
+    positive: int
+    reach: Reach
+    fit: LogisticFit
+    forest: Forest
+
+
 class Ranker(GradualFit):
     """Scores vertices for the graph's `positive` class. It starts with its first weights.
 
@@ -70,7 +85,6 @@ class Ranker(GradualFit):
     def __init__(self, graph: LabelledGraph) -> None:
         self.blocks = BlockSet(graph, evidence.FOR_CASES + evidence.FOR_TREES)
         self.forest: Forest | None = None
-        self._fresh = FreshLabels(graph)
         self._sweeps_made = 0
         self._swept_at = 0  # the count of interactions at the last sweep
         self._swept = Views(self.blocks.columns, SWEEPS_KEPT * SWEEP)
@@ -85,6 +99,18 @@ class Ranker(GradualFit):
         count = sum(len(block.first_weights) for block in self.blocks.among(evidence.FOR_CASES))
         return self.blocks.columns[:count]
 
+    def arrays(self) -> RankerArrays:
+        width = len(self.blocks.columns)
+        served = self.forest or forest.EMPTY
+        return RankerArrays(
+            self.blocks.arrays(),
+            width,
+            self.graph.positive_class,
+            reach_in(self.graph),
+            self.fit,
+            served,
+        )
+
     def evidence(self, vertices: Ints, hidden: int = NOBODY) -> Singles:
         """A row of columns for each vertex, none of which reads the vertex's own label."""
         graph = self.graph
@@ -92,18 +118,15 @@ class Ranker(GradualFit):
         vertices = vertices.astype(np.int64)
         time = as_number(graph.now)
         blocks = self.blocks.arrays()
-        gather(graph.arrays(), blocks, graph.positive_class, vertices, hidden, time, rows)
+        reach = reach_in(graph)
+        gather(graph.arrays(), blocks, graph.positive_class, reach, vertices, hidden, time, rows)
         return rows.astype(np.float32)
 
     def log_odds_of(self, vertices: Ints, rows: Singles) -> Floats:
         """The log odds of some vertices, given their evidence."""
-        log_odds = self.fit.log_odds(rows[:, : len(self.fit.weights)])
-        if self.forest is not None:
-            # A labelled vertex is judged by the member that has not learned from it.
-            is_labelled = self.graph.labels[vertices] >= 0
-            members = np.where(is_labelled, forest.folds_of(vertices), EVERY_MEMBER)
-            log_odds += forest.first_corrections(self.forest, rows, members)
-        return log_odds
+        rows = np.ascontiguousarray(rows)
+        vertices = vertices.astype(np.int64)
+        return _weigh(self.fit, self.forest or forest.EMPTY, self.graph.labels, vertices, rows)
 
     def log_odds(self, vertices: Ints, hidden: int = NOBODY) -> Floats:
         log_odds = np.zeros(len(vertices))
@@ -144,11 +167,6 @@ class Ranker(GradualFit):
             vertices = open_sample(graph, SWEEP, seed=self._sweeps_made)
             self._swept.queue(vertices, _FIRST_SWEEP + self._sweeps_made)
 
-    def features_changed(self, vertex: int) -> None:
-        self.staleness.one_changed(self.graph.vertices)
-        self.blocks.features_changed(vertex)
-        self.update_columns()
-
     def update_columns(self) -> None:
         before = self.blocks.columns
         fitted = dict(zip(before, zip(*self.fit[1:], strict=True), strict=False))
@@ -165,7 +183,6 @@ class Ranker(GradualFit):
             "bias": self.fit.bias,
             "columns": dict(zip(self.linear_columns, map(list, pairs), strict=True)),
             "forest": forest.state(self.forest, self.blocks.columns),
-            "fresh": self._fresh.state(),
             "sweeps_made": self._sweeps_made,
             "swept_at": self._swept_at,
         }
@@ -179,7 +196,6 @@ class Ranker(GradualFit):
             number(value, float, what, -1e9, 1e9)
         self._take_fit(state["bias"], fitted)
         self.forest = forest.restored(state["forest"], self.blocks.columns)
-        self._fresh.restore(state["fresh"])
         self._sweeps_made = number(state["sweeps_made"], int, what, most=2**30)
         self._swept_at = number(state["swept_at"], int, what)
         super().restore(state)
@@ -187,11 +203,11 @@ class Ranker(GradualFit):
     def _take_fit(self, bias: float, fitted: dict[str, tuple[float, float]]) -> None:
         """Take each column's centre and weight by name. A new column has no weight until a fit."""
         pairs = np.array([fitted.get(column, (0.0, 0.0)) for column in self.linear_columns])
-        self.fit = LogisticFit(bias, pairs[:, 0].copy(), pairs[:, 1].copy())
+        self.fit = LogisticFit(float(bias), pairs[:, 0].copy(), pairs[:, 1].copy())
 
     def _unfitted(self) -> LogisticFit:
         first_weights = self.blocks.first_weights()[LINKED, : len(self.linear_columns)]
-        return LogisticFit(0.0, np.zeros(len(first_weights)), first_weights)
+        return LogisticFit(0.0, np.zeros(len(first_weights)), first_weights.copy())
 
     def _is_case(self, vertices: Ints) -> Ints:
         positive = self.graph.positive_class
@@ -223,8 +239,10 @@ class Ranker(GradualFit):
     def _targets(self, vertices: Ints, strata: Ints) -> tuple[Ints, Ints]:
         """A stratum teaches nothing unless it has both cases and controls."""
         is_case = self._is_case(vertices)
-        case_rates = _case_rates(is_case, strata)
-        teaches = (case_rates > 0) & (case_rates < 1)
+        is_kept = _with_few_controls(is_case, strata)
+        case_rates = _case_rates(is_case[is_kept], strata[is_kept])
+        teaches = is_kept.copy()
+        teaches[is_kept] = (case_rates > 0) & (case_rates < 1)
         folds = forest.folds_of(np.where(vertices == GONE, np.arange(len(vertices)), vertices))
         return np.where(teaches, is_case, LEFT_OUT), folds
 
@@ -254,11 +272,26 @@ class Ranker(GradualFit):
         return logistic.RIDGE + extra
 
 
+def reach_in(graph: LabelledGraph) -> Reach:
+    return REACH if graph.activity is None else SHORT_REACH
+
+
 def _with_controls(cases: Ints, others: Ints) -> tuple[Ints, Ints]:
     """A bounded sample of some cases, and of the other vertices as their controls."""
     cases = stable_sample(cases, MOST_CASES)
     controls = min(MOST_CONTROLS, max(LEAST_CONTROLS, CONTROLS_PER_CASE * len(cases)))
     return cases, stable_sample(others, controls)
+
+
+def _with_few_controls(is_case: Ints, strata: Ints) -> NDArray[np.bool_]:
+    """Which views to learn from. Where cases are rare, a sweep's other controls add little."""
+    is_kept = np.ones(len(strata), np.bool_)
+    for sweep in np.unique(strata[strata >= _FIRST_SWEEP]).tolist():
+        is_swept = strata == sweep
+        controls = np.flatnonzero(is_swept & ~is_case)
+        cases = np.count_nonzero(is_swept & is_case)
+        is_kept[controls[SWEPT_CONTROLS_PER_CASE * cases :]] = False  # a sweep is in random order
+    return is_kept
 
 
 def _case_rates(is_case: Ints, strata: Ints) -> Floats:
@@ -267,11 +300,34 @@ def _case_rates(is_case: Ints, strata: Ints) -> Floats:
     return (np.bincount(places, is_case, len(sizes)) / sizes)[places]
 
 
+@spliced
+def score_at(graph: GraphArrays, ranker: RankerArrays, vertex: int, time: float) -> float:
+    """What `Ranker.scores` gives one vertex."""
+    vertices = np.full(1, vertex)
+    rows = np.zeros((1, ranker.width))
+    gather(graph, ranker.blocks, ranker.positive, ranker.reach, vertices, NOBODY, time, rows)
+    log_odds = _weigh(ranker.fit, ranker.forest, graph.labels, vertices, rows.astype(np.float32))
+    return logistic.sigmoid(log_odds)[0]
+
+
+@kernel
+def _weigh(fit: LogisticFit, trees: Forest, labels: Ints, vertices: Ints, rows: Singles) -> Floats:
+    log_odds = np.empty(len(rows))
+    for k in range(len(rows)):
+        log_odds[k] = logistic.log_odds_of(fit, rows[k])
+        if len(trees.leaves):
+            # A labelled vertex is judged by the member that has not learned from it.
+            member = forest.fold_of(vertices[k]) if labels[vertices[k]] >= 0 else EVERY_MEMBER
+            log_odds[k] += forest.corrections(trees, rows[k], member)[0]
+    return log_odds
+
+
 @kernel
 def gather(
     graph: GraphArrays,
     blocks: tuple[Any, ...],
     positive: int,
+    reach: Reach,
     vertices: Ints,
     hidden: int,
     time: float,
@@ -279,6 +335,6 @@ def gather(
 ) -> None:
     candidates = one_candidate(positive)
     for k in range(len(vertices)):
-        walk = walk_from(graph, vertices[k], hidden, REACH)
+        walk = walk_from(graph, vertices[k], hidden, reach)
         site = Site(graph, vertices[k], hidden, time, NOBODY, walk, candidates)
         fill_each(blocks, site, rows[k : k + 1])

@@ -17,7 +17,7 @@ from scipy.special import logit
 
 from stream_app.graph.adjacency import DEGREE
 from stream_app.graph.arrays import Floats, Ints, Singles
-from stream_app.graph.features import COUNT
+from stream_app.graph.feature_rows import COUNT
 from stream_app.learners.auto import fair_sample
 from stream_app.learners.auto.classifier import Classifier
 from stream_app.learners.auto.evidence.block import positions
@@ -25,7 +25,6 @@ from stream_app.learners.auto.evidence.site import NOBODY
 from stream_app.learners.auto.models import logistic
 from stream_app.learners.auto.ranker import Ranker
 from stream_app.learners.auto.serving import LEAST_PROBABILITY, Blend
-from stream_app.learners.auto.training.fresh_labels import FreshLabels
 from stream_app.learners.auto.training.gradual_fit import LEFT_OUT, GradualFit
 from stream_app.learners.auto.training.sampling import stable_sample
 from stream_app.learners.auto.training.views import GONE, Views
@@ -67,7 +66,6 @@ class SampleCheck(GradualFit):
         self._classifier = classifier
         self._ranker = ranker
         self._blend: Floats = _CLASSIFIER_ALONE
-        self._fresh = FreshLabels(ranker.graph)
         self._as_labelled = Views(_COLUMNS, _MOST_LABELLED)
         self._today = Views(_COLUMNS, _MOST_LABELLED + _MOST_UNLABELLED)
         self._sizes = [0, 0, 0]  # the cases, the labels and the vertices when the test began
@@ -98,7 +96,7 @@ class SampleCheck(GradualFit):
 
     def state(self) -> dict[str, Any]:
         own = {"finding": self.finding, "blend": self._blend, "sizes": self._sizes}
-        return super().state() | own | {"fresh": self._fresh.state()}
+        return super().state() | own
 
     def restore(self, state: dict[str, Any]) -> None:
         what = "auto's test of the labels"
@@ -106,7 +104,6 @@ class SampleCheck(GradualFit):
         self.finding = state["finding"]
         self._blend = array(state["blend"], np.float64, (3,), what, -1e9, 1e9)
         self._sizes = [number(state["sizes"][k], int, what) for k in range(3)]
-        self._fresh.restore(state["fresh"])
         super().restore(state)
 
     def _cases(self) -> int:

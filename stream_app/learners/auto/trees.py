@@ -16,7 +16,6 @@ from stream_app.learners.auto.correction import LEAST_PROBABILITY, MOST_GROUPS, 
 from stream_app.learners.auto.evidence.block_set import BlockSet
 from stream_app.learners.auto.models import boosting, forest
 from stream_app.learners.auto.models.forest import Forest
-from stream_app.learners.auto.training.fresh_labels import FreshLabels
 from stream_app.learners.auto.training.gradual_fit import LEFT_OUT, GradualFit
 from stream_app.learners.auto.training.sampling import stable_sample
 from stream_app.learners.auto.training.views import GONE, Views
@@ -38,7 +37,6 @@ class Trees(GradualFit):
         self.forest: Forest | None = None
         self._linear_blocks = linear_blocks
         self._view_into = view_into
-        self._fresh = FreshLabels(graph)
         self._groups = _groups_of(graph)
         self.columns = self._list_columns()
         self._as_labelled = Views(self.columns, MOST_VIEWS)
@@ -91,7 +89,6 @@ class Trees(GradualFit):
     def state(self) -> dict[str, Any]:
         return super().state() | {
             "blocks": self.blocks.state(),
-            "fresh": self._fresh.state(),
             "forest": forest.state(self.forest, self.columns),
         }
 
@@ -99,7 +96,6 @@ class Trees(GradualFit):
         self.blocks.restore(state["blocks"])
         self.columns = self._list_columns()
         self._set_columns(self.columns)
-        self._fresh.restore(state["fresh"])
         self.forest = forest.restored(state["forest"], self.columns)
         super().restore(state)
 

@@ -18,7 +18,7 @@ class BlockSet:
         self._kinds = kinds
         self._blocks: dict[type[Block], Block] = {}
         self._arrays: tuple[Any, ...] = ()
-        self._arrays_are_for: tuple[int, int, int] | None = None
+        self._arrays_are_for: tuple[int, ...] | None = None
         self.columns: list[str] = []
         self.update_columns()
 
@@ -40,8 +40,7 @@ class BlockSet:
 
     def arrays(self) -> tuple[Any, ...]:
         """The blocks as compiled code takes them."""
-        graph = self._graph
-        wanted = graph.shape, len(graph.classes), graph.activity.epoch if graph.activity else 0
+        wanted = self._graph.layout
         if self._arrays_are_for != wanted:
             tagged = []
             first = 0
@@ -58,7 +57,6 @@ class BlockSet:
         self._arrays_are_for = None
 
     def features_changed(self, vertex: int) -> None:
-        self.arrays_moved()
         for block in self:
             block.features_changed(vertex)
 

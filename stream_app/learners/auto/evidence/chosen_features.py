@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_app.graph.arrays import Ints, tight
-from stream_app.graph.features import COUNT, HOLDERS, START
+from stream_app.graph.feature_rows import COUNT, HOLDERS, START
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto.evidence.block import Block, FirstWeight
 from stream_app.learners.auto.features.neighbourhood import FeatureArrays, feature_arrays
@@ -36,7 +36,6 @@ class ChosenFeatures(Block):
         self.first_weights = {}
         self._chosen: list[int] = []
         self._keys: list[tuple[str, str | None] | None] = []
-        self._changes = 0
         self._next_look = 0
 
     @classmethod
@@ -54,15 +53,12 @@ class ChosenFeatures(Block):
     def list_columns(self, feature: str) -> Iterator[tuple[str, FirstWeight]]:
         raise NotImplementedError
 
-    def features_changed(self, vertex: int) -> None:
-        self._changes += 1
-
     def update_columns(self) -> bool:
         keys = self.store.keys
         pairs = zip(self._chosen, self._keys, strict=True)
         chosen = [column for column, key in pairs if keys[column] == key]
-        if self._changes >= self._next_look:
-            self._next_look = int(_LOOK_AGAIN * self._changes) + 1
+        if self.store.writes >= self._next_look:
+            self._next_look = int(_LOOK_AGAIN * self.store.writes) + 1
             holders = self.store.usage[: len(keys), HOLDERS]
             common = np.flatnonzero(holders >= max(2, _LEAST_SHARE * self.store.described))
             new = [column for column in common.tolist() if column not in chosen]
@@ -77,14 +73,13 @@ class ChosenFeatures(Block):
 
     def state(self) -> dict[str, Any]:
         chosen = np.array(self._chosen, np.int64)
-        return {"chosen": chosen, "changes": self._changes, "next_look": self._next_look}
+        return {"chosen": chosen, "next_look": self._next_look}
 
     def restore(self, state: dict[str, Any]) -> None:
         what = "auto's choice of features"
         keys = self.store.keys
         chosen = array(state["chosen"], np.int64, (None,), what, 0, len(keys) - 1).tolist()
         require(len(set(chosen)) == len(chosen) and all(keys[column] for column in chosen), what)
-        self._changes = number(state["changes"], int, what)
         self._next_look = number(state["next_look"], int, what)
         self._choose(chosen)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stream_app.graph.arrays import Floats, Ints, grown, kernel, tight
 from stream_app.graph.draws import scrambled
-from stream_app.graph.features import COUNT, START
+from stream_app.graph.feature_rows import COUNT, START
 from stream_app.graph.graph_arrays import GraphArrays
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto.evidence.block import FirstWeight, positions

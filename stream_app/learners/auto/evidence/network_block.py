@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.graph.arrays import Floats, tight
-from stream_app.graph.features import COUNT
+from stream_app.graph.feature_rows import COUNT
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto.evidence.block import Block
 from stream_app.learners.auto.features.neighbourhood import FeatureArrays

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_app.graph.adjacency import DEGREE
 from stream_app.graph.arrays import Ints, Singles, inlined, kernel
-from stream_app.graph.features import HOLDERS
+from stream_app.graph.feature_rows import DESCRIBED, HOLDERS
 from stream_app.graph.quantiles import SKETCH
 from stream_app.learners.auto.features.neighbourhood import (
     ALWAYS_LISTED,
@@ -96,7 +96,8 @@ def _write_feature_inputs(
     """Write the inputs that come from features after the first `size`, and return the new size."""
     means = around.means
     own_word_scale, near_word_scale, quantity_scale = _scales(store, around)
-    fewest_holders = min(_FEWEST_HOLDERS, 1 + store.described // 16)
+    described = store.counters[DESCRIBED]
+    fewest_holders = min(_FEWEST_HOLDERS, 1 + described // 16)
     for place in range(_u(around.size)):
         column = around.columns[place]
         holders = store.usage[_u(column), HOLDERS]
@@ -115,8 +116,8 @@ def _write_feature_inputs(
                 # Of a common column, it is the lack that tells. The shift is gradual, since a step
                 # would flip the input of a column that half of the vertices hold.
                 if column < ALWAYS_LISTED and around.has_features[ring]:
-                    held -= min(1.0, max(0.0, 2 * holders / store.described - 0.5))
-                held *= holders < store.described
+                    held -= min(1.0, max(0.0, 2 * holders / described - 0.5))
+                held *= holders < described
                 rank *= quantity_scale * (_RING_GAIN if ring == NEAR else 1)
             key = FIRST_COLUMN_KEY + KEYS_PER_COLUMN * column + 2 * ring
             keys[_u(size)] = key + HELD

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.graph import adjacency, features
+from stream_app.graph import adjacency, feature_rows
 from stream_app.graph.arrays import Floats, Ints, Singles, inlined, kernel
 from stream_app.graph.draws import scrambled
-from stream_app.graph.features import COUNT, HOLDERS, IS_CATEGORY, RANKED_AT
+from stream_app.graph.feature_rows import COUNT, DESCRIBED, HOLDERS, IS_CATEGORY, RANKED_AT
 from stream_app.graph.labelled import LabelledGraph
-from stream_app.graph.quantiles import SKETCH, SORTED, rank
+from stream_app.graph.quantiles import EPOCH, SKETCH, SORTED, rank
 
 OWN, NEAR, FAR = range(3)  # the rings
 HELD, RANK = range(2)  # the two means of a column in a ring
@@ -42,9 +42,9 @@ class FeatureArrays(NamedTuple):
     usage: Ints
     sketch_of: Ints
     sketches: Floats
-    epoch: int
+    sketch_counters: Ints
+    counters: Ints
     column_count: int
-    described: int
 
 
 class Neighbourhood(NamedTuple):
@@ -77,9 +77,9 @@ def feature_arrays(graph: LabelledGraph, with_labels: bool = True) -> FeatureArr
         usage=store.usage,
         sketch_of=store.quantiles.columns,
         sketches=store.quantiles.sketches,
-        epoch=store.quantiles.epoch,
+        sketch_counters=store.quantiles.counters,
+        counters=store.counters,
         column_count=len(store.keys),
-        described=store.described,
     )
 
 
@@ -106,22 +106,22 @@ def neighbourhood_of(store: FeatureArrays, vertex: int, most: int, seed: int) ->
 @inlined
 def is_word(store: FeatureArrays, column: int) -> bool:
     """Whether a column is a number that under a quarter of the vertices hold, like a word count."""
-    is_rare = 4 * store.usage[_u(column), HOLDERS] < store.described
+    is_rare = 4 * store.usage[_u(column), HOLDERS] < store.counters[DESCRIBED]
     return is_rare and not store.usage[_u(column), IS_CATEGORY]
 
 
 @inlined
 def refresh_ranks(store: FeatureArrays, vertex: int) -> None:
     """Work out the ranks of a vertex's quantities, unless they are as of the present epoch."""
-    if store.rows[vertex, RANKED_AT] == store.epoch:
+    if store.rows[vertex, RANKED_AT] == store.sketch_counters[EPOCH]:
         return
-    start = store.rows[vertex, features.START]
+    start = store.rows[vertex, feature_rows.START]
     for entry in range(start, start + store.rows[vertex, COUNT]):
         sketch = store.sketch_of[store.columns[entry], SKETCH] - 1
         store.ranks[entry] = 0
         if sketch >= 0:
             store.ranks[entry] = rank(store.sketches[sketch, SORTED], store.numbers[entry])
-    store.rows[vertex, RANKED_AT] = store.epoch
+    store.rows[vertex, RANKED_AT] = store.sketch_counters[EPOCH]
 
 
 @inlined
@@ -220,7 +220,7 @@ def _add_vertex(
 ) -> int:
     """Add one vertex's entries to a ring's means. Return the number of columns."""
     refresh_ranks(store, vertex)
-    start = store.rows[vertex, features.START]
+    start = store.rows[vertex, feature_rows.START]
     weight = np.float32(share)
     mask = len(places) - 1
     for entry in range(_u(start), _u(start + store.rows[vertex, COUNT])):

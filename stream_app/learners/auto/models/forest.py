@@ -81,15 +81,6 @@ def corrections(forest: Forest, row: Singles, member: int) -> Floats:
     return outputs
 
 
-@kernel
-def first_corrections(forest: Forest, rows: Singles, members: Ints) -> Floats:
-    """The first output of `corrections` at each row, by the member given for it."""
-    found = np.empty(len(rows))
-    for k in range(len(rows)):
-        found[k] = corrections(forest, rows[k], members[k])[0]
-    return found
-
-
 @tight
 def leaf_of(columns: Ints, thresholds: Singles, row: Singles) -> int:
     """The leaf of one tree that a row reaches. A missing value, which is NaN, goes left."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.graph.arrays import Floats, Ints, Singles, kernel
+from stream_app.graph.arrays import Floats, Ints, Singles, kernel, tight
 from stream_app.learners.auto.models.linear import newton_step
 
 RIDGE = 10.0  # the pull of each standardised weight towards its first value
@@ -73,6 +73,16 @@ def fit(
         if moved < _SETTLED:
             break
     return LogisticFit(weights.item(0), centre, weights[1:] / spread)
+
+
+@tight
+def log_odds_of(fit: LogisticFit, row: Singles) -> float:
+    """What `LogisticFit.log_odds` gives one row, which may have further columns."""
+    log_odds = fit.bias
+    for column in range(len(fit.weights)):
+        if not np.isnan(row[column]):
+            log_odds += (row[column] - fit.centre[column]) * fit.weights[column]
+    return log_odds
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.graph.arrays import Floats, Ints, inlined, kernel, tight
-from stream_app.graph.features import COUNT, HOLDERS, IS_CATEGORY
+from stream_app.graph.feature_rows import COUNT, DESCRIBED, HOLDERS, IS_CATEGORY
 from stream_app.learners.auto.features.neighbourhood import (
     FAR,
     HELD,
@@ -113,7 +113,7 @@ def _add_up_lifts(
         is_own = around.means[place, OWN, HELD] > 0
         near = around.means[place, NEAR, HELD] * word
         far = around.means[place, FAR, HELD] * word
-        if not (is_own or near or far) or store.usage[column, HOLDERS] == store.described:
+        if not (is_own or near or far) or store.usage[column, HOLDERS] == store.counters[DESCRIBED]:
             continue
 
         left_out = own_label if is_own else -1

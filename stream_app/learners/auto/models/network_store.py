@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stream_app.graph.arrays import Floats, Ints, grown, kernel
-from stream_app.graph.features import COUNT, HOLDERS
+from stream_app.graph.feature_rows import COUNT, HOLDERS
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto.features.inputs import CLASSES_READ, FIRST_CLASS_KEY, key_count
 from stream_app.learners.auto.features.neighbourhood import FeatureArrays, feature_arrays
@@ -75,8 +75,9 @@ class NetworkStore:
 
     def vertex_leaving(self, vertex: int) -> None:
         store = self._graph.feature_store()
-        columns = store.columns_of(vertex)
-        self._reset_columns(columns[store.usage[columns, HOLDERS] == 1])
+        if store.has(vertex):
+            columns = store.columns_of(vertex)
+            self._reset_columns(columns[store.usage[columns, HOLDERS] == 1])
 
     def reset_class(self, label: int) -> None:
         weights = self._weights

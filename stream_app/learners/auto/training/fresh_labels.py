@@ -23,7 +23,11 @@ class FreshLabels:
         self._vertices: list[int] = []
         self._interactions = graph.interactions
 
+    def __len__(self) -> int:
+        return len(self._vertices)
+
     def add(self, vertex: int) -> None:
+        self._interactions = self._graph.interactions
         if self._graph.interactions and vertex not in self._vertices:
             self._vertices = [*self._vertices[1 - _MOST :], vertex]
 

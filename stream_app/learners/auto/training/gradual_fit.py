@@ -8,6 +8,7 @@ import numpy as np
 
 from stream_app.graph.arrays import Ints, Singles
 from stream_app.graph.labelled import LabelledGraph
+from stream_app.learners.auto.training.fresh_labels import FreshLabels
 from stream_app.learners.auto.training.staleness import Staleness
 from stream_app.learners.auto.training.views import Views
 from stream_app.stored import array, number
@@ -32,18 +33,21 @@ class GradualFit:
     def __init__(self, graph: LabelledGraph, views: dict[str, Views]) -> None:
         self.graph = graph
         self.staleness = Staleness(graph)
+        self._fresh = FreshLabels(graph)
         self._views = views
         self._is_planned = False
         self._training: Iterator[int] | None = None
         self._targets_in_use: Ints = np.zeros((0, 0), np.int32)
         self._steps = 0
 
-    def advance(self) -> None:
-        """Do one event's work. An event that changed much of the graph pays for a whole fit."""
+    def advance(self) -> bool:
+        """Do one event's work, and return whether none is left.
+
+        An event that changed much of the graph pays for a whole fit.
+        """
         if self.staleness.take_upheaval():
             self.fit_now()
-        else:
-            self._work(WORK_PER_EVENT)
+        return self._work(WORK_PER_EVENT) and not self._fresh
 
     def fit_now(self) -> None:
         self._start()
@@ -64,6 +68,7 @@ class GradualFit:
         return {
             "staleness": self.staleness.state(),
             "views": {name: views.state() for name, views in self._views.items()},
+            "fresh": self._fresh.state(),
             "is_planned": self._is_planned,
             "targets": None if self._training is None else self._targets_in_use,
             "steps": self._steps,
@@ -74,6 +79,7 @@ class GradualFit:
         self.staleness.restore(state["staleness"])
         for name, views in self._views.items():
             views.restore(state["views"][name], len(self.graph.names))
+        self._fresh.restore(state["fresh"])
         self._is_planned = bool(state["is_planned"])
         if state["targets"] is not None:
             shape = (3, sum(map(len, self._views.values())))
@@ -112,7 +118,8 @@ class GradualFit:
         self.staleness.reset()
         self._plan()
 
-    def _work(self, budget: float) -> None:
+    def _work(self, budget: float) -> bool:
+        """Do so much work, and return whether that was all."""
         while budget > 0:
             if self._training is not None:
                 budget -= self._train_one_step()
@@ -128,7 +135,8 @@ class GradualFit:
             elif self.staleness.is_due:
                 self._start()
             else:
-                return
+                return True
+        return False
 
     def _take_views(self, budget: float) -> int:
         for views in self._views.values():

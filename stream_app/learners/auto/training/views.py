@@ -10,6 +10,7 @@ from stream_app.graph.arrays import Ints, Singles
 from stream_app.stored import array
 
 GONE = -1  # as the vertex of a view, once that vertex has been removed
+_MOST_LEFT = 4096  # removed vertices that are not yet looked for among the views
 
 
 class Views:
@@ -28,12 +29,25 @@ class Views:
         return len(self.rows)
 
     @property
+    def vertices(self) -> Ints:
+        self._forget_left()
+        return self._vertices
+
+    @property
+    def strata(self) -> Ints:
+        self._forget_left()
+        return self._strata
+
+    @property
     def queued(self) -> int:
+        if len(self._vertices) == len(self.rows):
+            return 0
         return len(self.vertices) - len(self.rows)
 
     def clear(self) -> None:
-        self.vertices: Ints = np.zeros(0, np.int32)
-        self.strata: Ints = np.zeros(0, np.int32)
+        self._left: list[int] = []
+        self._vertices: Ints = np.zeros(0, np.int32)
+        self._strata: Ints = np.zeros(0, np.int32)
         self._room: Singles = np.zeros((0, len(self.columns)), np.float32)
         self.rows = self._room
         self._first = 0  # where `rows` begins in `_room`
@@ -41,8 +55,10 @@ class Views:
     def queue(self, vertices: Ints, stratum: int = 0) -> None:
         """Ask for views. The queue too is bounded, and what does not fit is left out."""
         vertices = vertices[: self._most - self.queued]
-        self.vertices = np.concatenate([self.vertices, vertices], dtype=np.int32)
-        self.strata = np.concatenate([self.strata, np.full(len(vertices), stratum)], dtype=np.int32)
+        self._vertices = np.concatenate([self.vertices, vertices], dtype=np.int32)
+        self._strata = np.concatenate(
+            [self._strata, np.full(len(vertices), stratum)], dtype=np.int32
+        )
 
     def take(self, view: Callable[[Ints], Singles], most: int) -> int:
         """View up to so many vertices of the queue, and return how many that was."""
@@ -58,18 +74,25 @@ class Views:
         surplus = max(0, end - self._first - self._most)
         self._first += surplus
         self.rows = self._room[self._first : end]
-        self.vertices = self.vertices[surplus:]
-        self.strata = self.strata[surplus:]
+        self._vertices = self._vertices[surplus:]
+        self._strata = self._strata[surplus:]
         return len(vertices)
 
     def vertex_leaving(self, vertex: int) -> None:
         """Keep the vertex's views, but not whose they are, and take it out of the queue."""
-        is_own = self.vertices == vertex
-        if is_own.any():
-            self.vertices[is_own] = GONE
-            kept = ~is_own | (np.arange(len(is_own)) < len(self.rows))
-            self.vertices = self.vertices[kept]
-            self.strata = self.strata[kept]
+        self._left.append(vertex)
+        if len(self._left) == _MOST_LEFT:
+            self._forget_left()
+
+    def _forget_left(self) -> None:
+        """Looking for many vertices among the views takes about as long as looking for one."""
+        if self._left:
+            has_left = np.isin(self._vertices, self._left)
+            self._left = []
+            self._vertices[has_left] = GONE
+            kept = ~has_left | (np.arange(len(has_left)) < len(self.rows))
+            self._vertices = self._vertices[kept]
+            self._strata = self._strata[kept]
 
     def set_columns(self, columns: list[str]) -> None:
         """Go on with other columns. A view lacks those that came after it."""
@@ -86,7 +109,7 @@ class Views:
         return {
             "columns": self.columns,
             "vertices": self.vertices,
-            "strata": self.strata,
+            "strata": self._strata,
             "rows": self.rows,
         }
 
@@ -94,10 +117,10 @@ class Views:
         what = "auto's views"
         wanted = self.columns
         self.columns = msgspec.convert(state["columns"], list[str])
-        self.vertices = array(state["vertices"], np.int32, (None,), what, GONE, slots - 1).copy()
-        self.strata = array(state["strata"], np.int32, self.vertices.shape, what, 0).copy()
-        rows = state["rows"][: len(self.vertices)]
+        self._vertices = array(state["vertices"], np.int32, (None,), what, GONE, slots - 1).copy()
+        self._strata = array(state["strata"], np.int32, self._vertices.shape, what, 0).copy()
+        rows = state["rows"][: len(self._vertices)]
         array(np.where(np.isnan(rows), 0, rows), np.float32, (None, len(self.columns)), what)
-        array(self.vertices[len(rows) :], np.int32, (None,), what, 0)
+        array(self._vertices[len(rows) :], np.int32, (None,), what, 0)
         self.rows = rows
         self.set_columns(wanted)
