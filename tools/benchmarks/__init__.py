@@ -7,6 +7,8 @@
 | `measure.py` | timing, and printing a figure beside its baseline and target |
 | `deployment.py` | a broker, topics and workers for the suites that need Kafka |
 | `baselines.py` | the plain Kafka programs that a worker is compared with |
+| `busy_graph.py` | a large graph of payments in a steady state, and its stream |
+| `paced_client.py` | sending at a steady rate, and timing the answers |
 | `payment_stream.py` | a seeded stream of payments, with its mapping |
 | `feature_pipeline.py` | features from `snapml` and then LightGBM, a baseline on that stream |
 """

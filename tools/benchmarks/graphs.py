@@ -103,21 +103,26 @@ def trial_microseconds(dataset: Dataset, learner: str) -> float:
     return seconds_to_apply(loaded_engine(dataset, learner), events) / len(dataset.labels) * 1e6
 
 
-def hub_heavy(vertices: int, labelled: int) -> Dataset:
-    """A graph with ten edges for each vertex, whose degrees follow a power law.
+def hub_heavy_ends(vertices: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of ten edges for each vertex, whose degrees follow a power law.
 
     A vertex's class is its number modulo 5. Four in five edges are moved to stay within a class.
     """
-    random = np.random.default_rng(0)
     edge_count = 10 * vertices
     sources = random.integers(vertices, size=edge_count)
     targets = (vertices * random.random(edge_count) ** 4).astype(np.int64)
     stays_in_class = random.random(edge_count) < 0.8
-    targets = np.where(stays_in_class, targets // 5 * 5 + sources % 5, targets)
+    return sources, np.where(stays_in_class, targets // 5 * 5 + sources % 5, targets)
+
+
+def hub_heavy(vertices: int, labelled: int) -> Dataset:
+    """Such a graph with its ids in random order, and the classes of some vertices."""
+    random = np.random.default_rng(0)
+    sources, targets = hub_heavy_ends(vertices, random)
     ids = list(map(str, random.permutation(vertices).tolist()))
     chosen = random.permutation(vertices)[:labelled].tolist()
     rows = [(ids[vertex], str(vertex % 5)) for vertex in chosen]
-    return Dataset(EdgeList(ids, sources, targets, np.ones(edge_count)), rows)
+    return Dataset(EdgeList(ids, sources, targets, np.ones(len(sources))), rows)
 
 
 def star(leaves: int) -> Dataset:
