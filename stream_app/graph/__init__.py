@@ -14,5 +14,5 @@
 - `arrays` has the array types and the numba decorators, `kernel_cache` keeps compiled code on disk,
   and `compiling` reports that compiling has begun. `draws` makes random numbers from a counter.
   `baseline_cpus` names the CPUs for which code that travels is compiled. `cores` shares work that
-  only reads among the cores.
+  only reads among the cores. `prefetching` lets a loop ask for memory ahead.
 """

@@ -13,6 +13,7 @@ import numpy as np
 from stream_app.graph.adjacency import DEGREE, START
 from stream_app.graph.arrays import Floats, Ints, inlined, kernel, tight
 from stream_app.graph.graph_arrays import GraphArrays
+from stream_app.graph.prefetching import prefetch
 
 EDGES = 1000  # the most that are read from the graph
 PERSISTENCE = 0.9  # of the fading walk, at each step
@@ -74,17 +75,13 @@ def walk_from(graph: GraphArrays, start: int, hidden: int, reach: Reach) -> Walk
     A vertex is opened, and its edges read, once its mass is worth the price of reading them. What
     counts as worth it falls in rounds, until the budget is spent or the labels met are one-sided.
     """
-    rows = graph.rows
-    targets = graph.targets
-    weights = graph.weights
-    labels = graph.labels
     reached = np.empty((3, _ROOM), np.int32)
     mass = np.empty((7, _ROOM))
     places = np.zeros(_SLOTS, np.uint16)  # a hash table of 1 + each vertex's place
     ends = np.empty(_ROOM, np.uint16)  # where each edge that was read leads
     # Each unlabelled vertex that was opened, and its stretch of those edges.
     spans = np.empty((_ROOM, 3), np.uint16)
-    _begin(reached, mass, places, start, rows[start, DEGREE])
+    _begin(reached, mass, places, start, graph.rows[start, DEGREE])
     zero: int = np.int64(0)  # type: ignore[assignment]  # for a literal, numba would compile each callee again
     found = zero + 1
     read = zero
@@ -99,27 +96,9 @@ def walk_from(graph: GraphArrays, start: int, hidden: int, reach: Reach) -> Walk
         while place < found and read < budget:
             first = read
             most = reach.sample if place else reach.first_sample
-            read = _read_edges(rows, weights, mass, reached[VERTEX, place], most, read)
-            found = _give_places(
-                rows,
-                targets,
-                labels,
-                hidden,
-                reached,
-                mass,
-                places,
-                ends,
-                place,
-                first,
-                read,
-                found,
-                reach.sample,
-            )
-            through = openness(graph, reached[VERTEX, place]) if place else 1.0
-            if through < 1:
-                for edge in range(first, read):
-                    mass[_SHARE, edge] *= through
-            _push(reached, mass, ends, place, first, read)
+            read += min(reached[LINKS, place], most)
+            walk = Walk(found, reached, mass)
+            found = _open(graph, hidden, reach.sample, walk, places, ends, place, first, read)
             opened += 1
             if reached[LABEL, place] < 0:
                 spans[unlabelled, 0] = place
@@ -186,93 +165,98 @@ def _stride(degree: int, count: int) -> int:
 
 
 @inlined
-def _read_edges(
-    rows: Ints, weights: Floats, mass: Floats, vertex: int, most: int, read: int
-) -> int:
-    """Note each edge's share of a vertex's weight, or of a sample's.
+def _total_weight(graph: GraphArrays, start: int, stride: int, count: int) -> tuple[float, float]:
+    """The weight of some evenly spaced edges, and the scale at which that does not overflow.
 
-    Return how many edges have now been read.
+    What the walk will read of their far ends is fetched meanwhile.
     """
-    first = rows[_u(vertex), START]
-    degree = rows[_u(vertex), DEGREE]
-    count = min(degree, most)
-    stride = _stride(degree, count)
-    scale = 1.0
     total = 0.0
     for k in range(count):
-        total += weights[_u(first + (k * stride >> 16))]
-    if total == np.inf:
-        scale = 1 / EDGES
-        total = 0.0
-        for k in range(count):
-            total += weights[_u(first + (k * stride >> 16))] * scale
+        edge = _u(start + (k * stride >> 16))
+        total += graph.weights[edge]
+        prefetch(graph.rows, graph.targets[edge])
+        prefetch(graph.labels, graph.targets[edge])
+    if total != np.inf:
+        return total, 1.0
+    scale = 1 / EDGES
+    total = 0.0
     for k in range(count):
-        mass[_SHARE, _u(read + k)] = weights[_u(first + (k * stride >> 16))] * scale / total
-    return read + count
+        total += graph.weights[_u(start + (k * stride >> 16))] * scale
+    return total, scale
 
 
 @inlined
-def _give_places(
-    rows: Ints,
-    targets: Ints,
-    labels: Ints,
+def _slot_of(reached: Ints, places: Ints, vertex: int) -> int:
+    """The slot of the hash table that has a vertex's place, or else the empty one for it."""
+    slot = _home(vertex)
+    while places[slot] and reached[VERTEX, _u(places[slot] - 1)] != vertex:
+        slot = (slot + _u(1)) & _u(_SLOTS - 1)  # type: ignore[assignment]
+    return slot
+
+
+@inlined
+def _add_vertex(
+    graph: GraphArrays, hidden: int, sample: int, walk: Walk, new: int, vertex: int
+) -> None:
+    """Give a vertex a new place, with no mass yet."""
+    _, reached, mass = walk
+    place = _u(new)
+    label = graph.labels[_u(vertex)]
+    degree = graph.rows[_u(vertex), DEGREE]
+    reached[VERTEX, place] = vertex
+    reached[LABEL, place] = -1 if vertex == hidden else label
+    reached[LINKS, place] = degree
+    mass[_PRICE, place] = min(degree, sample)
+    mass[STOPPED, place] = mass[_FADING, place] = mass[VISITED, place] = 0
+    mass[AFTER_ONE, place] = mass[AFTER_TWO, place] = 0
+
+
+@inlined
+def _open(
+    graph: GraphArrays,
     hidden: int,
-    reached: Ints,
-    mass: Floats,
+    sample: int,
+    walk: Walk,
     places: Ints,
     ends: Ints,
     place: int,
     first: int,
     read: int,
-    found: int,
-    sample: int,
 ) -> int:
-    """Note the place of the far end of each edge just read, giving one to each new vertex.
+    """Read a vertex's edges, as those from `first` up to `read`, and move the walks along them.
 
-    Return how many have one.
+    It is not opened again. Return how many vertices now have a place.
     """
-    start = rows[_u(reached[VERTEX, place]), START]
+    found, reached, mass = walk
+    start = graph.rows[_u(reached[VERTEX, place]), START]
     stride = _stride(reached[LINKS, place], read - first)
-    earlier = found
-    for k in range(read - first):
-        vertex = targets[_u(start + (k * stride >> 16))]
-        slot = _home(vertex)
-        while places[slot] and reached[VERTEX, _u(places[slot] - 1)] != vertex:
-            slot = (slot + _u(1)) & _u(_SLOTS - 1)  # type: ignore[assignment]
-        if places[slot] == 0:
-            reached[VERTEX, _u(found)] = vertex
-            found += 1
-            places[slot] = found
-        ends[_u(first + k)] = places[slot] - 1
-    for new in range(_u(earlier), _u(found)):
-        vertex = reached[VERTEX, new]
-        label = labels[_u(vertex)]
-        degree = rows[_u(vertex), DEGREE]
-        reached[LABEL, new] = -1 if vertex == hidden else label
-        reached[LINKS, new] = degree
-        mass[_PRICE, new] = min(degree, sample)
-        mass[STOPPED, new] = mass[_FADING, new] = mass[VISITED, new] = mass[AFTER_ONE, new] = mass[
-            AFTER_TWO, new
-        ] = 0
-    return found
+    total, scale = _total_weight(graph, start, stride, read - first)
+    through = openness(graph, reached[VERTEX, place]) if place else 1.0
 
-
-@inlined
-def _push(reached: Ints, mass: Floats, ends: Ints, place: int, first: int, read: int) -> None:
-    """Move the walks on from a vertex, along the edges just read. It is not opened again."""
     moving = mass[STOPPED, place] * (reached[LABEL, place] < 0)
     passing = mass[_FADING, place] * PERSISTENCE
     counted = passing if place else passing * FIRST_STEP
     plain, steps = (mass[AFTER_ONE, place], AFTER_TWO) if place else (1.0, AFTER_ONE)
     mass[STOPPED, place] -= moving
     mass[_PRICE, place] = np.inf
-    for edge in range(_u(first), _u(read)):
-        end = _u(ends[edge])
-        share = mass[_SHARE, edge]
+
+    for k in range(read - first):
+        edge = _u(start + (k * stride >> 16))
+        vertex = graph.targets[edge]
+        share = graph.weights[edge] * scale / total * through
+        slot = _slot_of(reached, places, vertex)
+        if places[slot] == 0:
+            _add_vertex(graph, hidden, sample, walk, found, vertex)
+            found += 1
+            places[slot] = found
+        end = _u(places[slot] - 1)
+        ends[_u(first + k)] = end
+        mass[_SHARE, _u(first + k)] = share
         mass[STOPPED, end] += moving * share
         mass[_FADING, end] += passing * share
         mass[VISITED, end] += counted * share
         mass[_u(steps), end] += plain * share
+    return found
 
 
 @inlined
