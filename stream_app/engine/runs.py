@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import UNSET
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from stream_app.engine import answers
@@ -19,6 +20,7 @@ from stream_app.engine.graph_state import GraphState
 from stream_app.engine.predictions import as_event
 from stream_app.events import Label, Prediction, Query
 from stream_app.graph.arrays import Ints
+from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners import Learner
 from stream_app.learners.base import Guesses, Run
 from stream_app.learners.spine import NearestOnSpine, guesses_from_nearest
@@ -139,26 +141,71 @@ def _predictions(
     vertices = run.vertices[queries]
     nearest = found.on_spine[queries]
     own_labels = np.where(nearest == vertices, graph.labels[vertices], -1)
-    fields = vertices, own_labels, nearest >= 0, graph.have_features(vertices)
-    subjects = map(Subject, *(column.tolist() for column in fields))
+    is_usual = (nearest >= 0) & (own_labels < 0) & (found.classes[queries, 0] >= 0)
     is_scored = graph.settings.positive is not None
+    has_features = graph.have_features(vertices)
+    answered_by = zip(*(column[queries].tolist() for column in by.values()), strict=True)
     rows = zip(
         queries.tolist(),
-        subjects,
-        found.at(queries),
+        is_usual.tolist(),
+        _tops(graph, found, queries),
+        found.sources[queries].tolist(),
         found.scores[queries].tolist(),
-        zip(*(column[queries].tolist() for column in by.values()), strict=True),
+        answered_by,
         strict=True,
     )
 
+    # The usual answers are alike but for the guess, so only the first is made by all the rules.
+    usual = None
     predictions = []
-    for seq, (place, subject, guess, score, labels) in enumerate(rows, state.trials.queries + 1):
-        has_score = is_scored and guess.label >= 0
-        answer = answers.answer(graph, served, subject, guess, score if has_score else None)
+    for row, (place, is_alike, top, source, score, labels) in enumerate(rows):
+        query = events[place]
         labels_by = dict(zip(by, labels, strict=True))
+        seq = state.trials.queries + row + 1
         applied = state.applied + place + 1
-        predictions.append(as_event(graph, served, events[place], answer, labels_by, seq, applied))
+        if is_alike and usual is not None:
+            prediction = replace(
+                usual,
+                seq=seq,
+                id=query.id,
+                vertex=query.vertex,
+                label=labels[0],
+                confidence=top[0][1] if top else None,
+                top=top,
+                source=graph.names[source] if source >= 0 else None,
+                by=labels_by,
+                applied=applied,
+                score=score if is_scored else usual.score,
+            )
+        else:
+            reaches_label = nearest.item(row) >= 0
+            subject = Subject(
+                vertices.item(row), own_labels.item(row), reaches_label, has_features.item(row)
+            )
+            [guess] = found.at(queries[row : row + 1])
+            has_score = is_scored and guess.label >= 0
+            answer = answers.answer(graph, served, subject, guess, score if has_score else None)
+            prediction = as_event(graph, served, query, answer, labels_by, seq, applied)
+            usual = prediction if is_alike else usual
+        predictions.append(prediction)
     return predictions
+
+
+def _tops(graph: LabelledGraph, found: Guesses, rows: Ints) -> list[list[tuple[str, float]] | None]:
+    """Each guess's likeliest classes with their probabilities, or None if it has none."""
+    classes = found.classes[rows]
+    probabilities = found.probabilities[rows]
+    counts = np.count_nonzero((classes >= 0) & ~np.isnan(probabilities), axis=1)
+    width = counts.max(initial=0)
+    texts = np.array([*graph.classes, None], object)[classes[:, :width]]
+    pairs = list(
+        zip(texts.ravel().tolist(), probabilities[:, :width].ravel().tolist(), strict=True)
+    )
+    starts = width * np.arange(len(rows))
+    return [
+        pairs[start:end] or None
+        for start, end in zip(starts.tolist(), (starts + counts).tolist(), strict=True)
+    ]
 
 
 def _hold_and_take_answers(

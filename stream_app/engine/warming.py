@@ -115,3 +115,5 @@ def _ageing() -> Iterator[Event]:
     yield Configure(edge_lifetime=4)
     for time in range(1, 8):
         yield Interaction("a", "b", time=time)
+    yield Interaction("a", "c", time=1e6)  # whose date the clock never confirms
+    yield GraphUpdate(remove_edges=[Edge("a", "b")], time=8)
