@@ -9,6 +9,7 @@
 | `baselines.py` | the plain Kafka programs that a worker is compared with |
 | `busy_graph.py` | a large graph of payments in a steady state, and its stream |
 | `paced_client.py` | sending at a steady rate, and timing the answers |
+| `eager_worker.py` | a worker whose large checkpoints follow each other sooner |
 | `payment_stream.py` | a seeded stream of payments, with its mapping |
 | `feature_pipeline.py` | features from `snapml` and then LightGBM, a baseline on that stream |
 """

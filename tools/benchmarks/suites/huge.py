@@ -106,10 +106,17 @@ def print_durations(worker: Worker) -> None:
         print(f"{job}s: {count:.0f}, taking {total:.1f} s in all")
 
 
+def start_worker(deployment: Deployment, name: str) -> Worker:
+    folder = deployment.broker.directory.parent / name
+    cluster = "--broker", deployment.broker.address, "--prefix", deployment.prefix
+    worker = Worker(folder, *cluster, *FLAGS, module="benchmarks.eager_worker")
+    return deployment.enter_context(worker)
+
+
 def measure(deployment: Deployment, vertices: int) -> None:
     client = PacedClient(deployment)
     payments = busy_graph.payments(vertices)
-    worker = deployment.worker(*FLAGS)
+    worker = start_worker(deployment, "first")
     [first_wait] = client.waits(worker, islice(payments, 1), RATE)
     print_figure("a new worker's first answer, s", first_wait / 1000)
     client.waits(worker, islice(payments, WARM_UP_SECONDS * RATE), RATE)
@@ -122,7 +129,7 @@ def measure(deployment: Deployment, vertices: int) -> None:
     print(f"peak memory: {own_peak(worker):,.0f} MB; with its child, {peak.result():,.0f} MB")
 
     worker.kill()
-    successor = deployment.worker(*FLAGS)
+    successor = start_worker(deployment, "successor")
     [handover_wait] = client.waits(successor, islice(payments, 1), RATE)
     print_figure("from kill -9 until a newly started worker answers, s", handover_wait / 1000)
     print(f"that worker's peak memory: {own_peak(successor):,.0f} MB")
