@@ -2,7 +2,7 @@
 
 Each vertex owns a stretch of `targets` and `weights`, sorted by target, so the order of its
 neighbours depends on the graph alone and not on its history. A full stretch moves to the end of the
-arrays at twice the size.
+arrays, half as large again.
 """
 
 import sys
@@ -115,6 +115,10 @@ class Adjacency:
         self.edges += added
         return changed
 
+    def leave_room(self) -> None:
+        """Make space at the end of the arrays, for the stretches that will grow."""
+        self._repack(np.zeros(len(self.rows), np.int64))
+
     def mark_channels(self, sources: Ints, targets: Ints, relations: Ints) -> None:
         """Note interactions on the edges that they lie along."""
         if not self._has_channels:
@@ -178,8 +182,8 @@ class Adjacency:
         """
         room = self.rows[:, DEGREE] + extra
         offsets = np.concatenate([[0], np.cumsum(room)])
-        # Pages that are never written take no memory. Each stretch can double once.
-        size = min(3 * offsets[-1] + 2 * len(room), np.iinfo(np.int32).max)
+        # Pages that are never written take no memory. Each stretch can grow twice.
+        size = min(5 * offsets[-1] + 2 * len(room), np.iinfo(np.int32).max)
         arcs = Arcs.empty(size, self._has_channels)
         _copy_rows(self.rows, self.arcs(), offsets, arcs)
         self.rows[:, START] = offsets[:-1]
@@ -227,7 +231,7 @@ def _move(arcs: Arcs, source: int, to_arcs: Arcs, to: int) -> None:
 def room_to_grow(rows: Ints, vertex: int) -> int:
     """The new stretch that a vertex needs to take one more neighbour, or 0."""
     degree = rows[vertex, DEGREE]
-    return 0 if degree < rows[vertex, ROOM] else max(2, 2 * degree)
+    return 0 if degree < rows[vertex, ROOM] else degree + max(2, degree // 2)
 
 
 @tight

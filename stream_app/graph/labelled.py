@@ -144,8 +144,10 @@ class LabelledGraph:
             self.kinds.numbers,
         )
 
-    def present(self) -> Ints:
-        """Every vertex, in ascending order."""
+    def present(self, among: Ints | None = None) -> Ints:
+        """Every vertex, in ascending order; or those of some numbers that a vertex has."""
+        if among is not None:
+            return among[self.spine.nodes[2 * among, COUNT] > 0]
         return np.flatnonzero(self.spine.nodes[: 2 * len(self.names) : 2, COUNT])
 
     def of_kind(self, vertices: Ints, kind: str | None) -> Ints:
@@ -477,6 +479,16 @@ class LabelledGraph:
             self.features.grow(len(self.labels))
         if "history" in state:
             self.label_history().restore(state["history"], self.labels)
+        if self.activity is not None:
+            self._leave_room(self.activity)
+
+    def _leave_room(self, activity: Activity) -> None:
+        """Interactions will go on, and no answer should wait while a large array is copied."""
+        self._grow(spare=len(self.names) // 2)
+        self.adjacency.leave_room()
+        activity.set_aside(activity.rows_in_use // 2)
+        if self.features is not None:
+            self.features.make_room(entries=1, sketches=0)
 
     def reshaped(self, changes: int = 1) -> None:
         """Count so many changes to the vertices, the edges, the kinds or the activity."""

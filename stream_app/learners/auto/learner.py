@@ -18,7 +18,7 @@ from stream_app.learners.auto.ranker import Ranker, RankerArrays
 from stream_app.learners.auto.sample_check import SampleCheck
 from stream_app.learners.auto.serving import NO_BLEND, Blend
 from stream_app.learners.auto.table import ClassTable, probability_of
-from stream_app.learners.auto.training.gradual_fit import GradualFit
+from stream_app.learners.auto.training.gradual_fit import WORK_PER_EVENT, WORK_PER_SLICE, GradualFit
 from stream_app.learners.auto.training.observations import Observations
 from stream_app.learners.auto.training.replay import Replay
 from stream_app.learners.auto.training.rest import Rest
@@ -206,7 +206,8 @@ class Auto(Learner):
         self._label_changing(vertex, self.graph.labels.item(vertex))
 
     def labels_changed(self) -> None:
-        self._advance_fits()
+        for fit in self._fits():
+            fit.advance(WORK_PER_EVENT)
 
     def graph_changed(self, rebuilt: bool) -> None:
         if self._rest.changes_left >= 0 and not rebuilt:
@@ -215,9 +216,7 @@ class Auto(Learner):
             self.classifier.update_columns()
         for fit in self._fits():
             fit.graph_changed(rebuilt)
-        self._rest.end()
-        if self._advance_fits():
-            self._rest.begin()
+        self._advance_fits()
 
     def features_changed(self, vertex: int) -> None:
         if self.classifier is not None and self._training is not None:
@@ -332,10 +331,17 @@ class Auto(Learner):
         for fit in self._fits():
             fit.label_changing(vertex, label)
 
-    def _advance_fits(self) -> bool:
-        """Do one event's work on each fit, and return whether none is left."""
-        are_done = [fit.advance() for fit in self._fits()]
-        return all(are_done)
+    def _advance_fits(self) -> None:
+        """Do the work of one change to the graph, and then rest if that may be."""
+        budget = WORK_PER_EVENT if self.graph.activity is None else WORK_PER_SLICE
+        fits = self._fits()
+        works = [fit.advance(budget) for fit in fits]
+        if any(fit.awaits_interaction for fit in fits):
+            self._rest.end()
+        elif max(works, default=0) >= budget:
+            self._rest.begin(after_work=sum(works))
+        else:
+            self._rest.begin()
 
     # Which part answers
 

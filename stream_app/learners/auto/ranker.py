@@ -35,7 +35,7 @@ from stream_app.learners.auto.models.logistic import LogisticFit
 from stream_app.learners.auto.reading import read_in_stretches
 from stream_app.learners.auto.table import LINKED
 from stream_app.learners.auto.training.gradual_fit import LEFT_OUT, GradualFit
-from stream_app.learners.auto.training.sampling import open_sample, stable_sample
+from stream_app.learners.auto.training.sampling import open_sample, stable_sample, surveyed
 from stream_app.learners.auto.training.views import GONE, Views
 from stream_app.stored import number
 
@@ -215,11 +215,11 @@ class Ranker(GradualFit):
 
     def _plan(self) -> None:
         graph = self.graph
-        vertices = graph.present()
-        is_case = self._is_case(vertices)
-        cases = vertices[is_case]
-        others = graph.of_kind(vertices[~is_case], None)
-        case_rate = (len(cases) + 1) / (len(cases) + len(others) + 1)
+        labelled = np.flatnonzero(graph.labels >= 0)
+        cases = labelled[self._is_case(labelled)]
+        vertices, stands_for = surveyed(graph)
+        others = vertices[~self._is_case(vertices)]
+        case_rate = (len(cases) + 1) / (len(cases) + stands_for * len(others) + 1)
         for block in self.blocks:
             block.fit_to_cases(*_with_controls(cases, others), case_rate)
         self.blocks.arrays_moved()

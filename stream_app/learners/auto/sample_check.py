@@ -17,7 +17,6 @@ from scipy.special import logit
 
 from stream_app.graph.adjacency import DEGREE
 from stream_app.graph.arrays import Floats, Ints, Singles
-from stream_app.graph.feature_rows import COUNT
 from stream_app.learners.auto import fair_sample
 from stream_app.learners.auto.classifier import Classifier
 from stream_app.learners.auto.evidence.block import positions
@@ -26,7 +25,7 @@ from stream_app.learners.auto.models import logistic
 from stream_app.learners.auto.ranker import Ranker
 from stream_app.learners.auto.serving import LEAST_PROBABILITY, Blend
 from stream_app.learners.auto.training.gradual_fit import LEFT_OUT, GradualFit
-from stream_app.learners.auto.training.sampling import stable_sample
+from stream_app.learners.auto.training.sampling import stable_sample, surveyed
 from stream_app.learners.auto.training.views import GONE, Views
 from stream_app.stored import array, number, require
 
@@ -121,16 +120,18 @@ class SampleCheck(GradualFit):
         if not 0 < self._cases() < graph.labelled_count:
             self.finding = "biased" if self._cases() == graph.labelled_count else "unproven"
             return
-        vertices = graph.of_kind(graph.present(), None)
-        self._sizes[2] = len(vertices)
-        has_evidence = graph.adjacency.rows[vertices, DEGREE] > 0
-        if graph.features is not None:
-            has_evidence |= graph.features.rows[vertices, COUNT] > 0
-        has_label = graph.labels[vertices] >= 0
-        labelled = stable_sample(vertices[has_evidence & has_label], _MOST_LABELLED)
+        vertices, stands_for = surveyed(graph)
+        all_labelled = graph.of_kind(np.flatnonzero(graph.labels >= 0), None)
+        self._sizes[2] = max(len(all_labelled), round(stands_for * len(vertices)))
+        labelled = stable_sample(self._with_evidence(all_labelled), _MOST_LABELLED)
+        unlabelled = self._with_evidence(vertices[graph.labels[vertices] < 0])
         count = min(_MOST_UNLABELLED, _LEAST_UNLABELLED + 2 * len(labelled))
         self._today.queue(labelled, _TODAY)
-        self._today.queue(stable_sample(vertices[has_evidence & ~has_label], count), _TODAY)
+        self._today.queue(stable_sample(unlabelled, count), _TODAY)
+
+    def _with_evidence(self, vertices: Ints) -> Ints:
+        has_edge = self.graph.adjacency.rows[vertices, DEGREE] > 0
+        return vertices[has_edge | self.graph.have_features(vertices)]
 
     def _view(self, vertices: Ints) -> Singles:
         """What both models say of some vertices. Neither sees a vertex's own label."""

@@ -12,7 +12,6 @@ from stream_app.engine import snapshot
 from stream_app.events import Features, Interaction, Label, Query, Rank, Rebuild
 from stream_app.learners.auto import GUARD_SLACK, fair_sample
 from stream_app.learners.auto.models import boosting, forest
-from stream_app.learners.auto.training import gradual_fit
 
 LABELLINGS = ["fixed", "positive-only", None]
 
@@ -114,9 +113,8 @@ def test_a_plain_edge_list_gives_the_same_answers_with_its_columns_swapped(seed)
 
 
 @pytest.mark.parametrize("labelling", LABELLINGS)
-def test_a_restore_in_the_middle_of_a_fit_changes_no_answer(labelling, monkeypatch):
+def test_a_restore_in_the_middle_of_a_fit_changes_no_answer(labelling):
     engine, past = payments.taught("amount", labelling=labelling)
-    monkeypatch.setattr(gradual_fit, "WORK_PER_EVENT", gradual_fit.WORK_PER_EVENT // 10)
     draw = random.Random(0)
 
     def fit_of(engine):

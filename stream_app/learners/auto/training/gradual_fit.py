@@ -15,6 +15,7 @@ from stream_app.stored import array, number
 
 # Work is counted, not timed, so that the events alone fix when a fit ends. A unit is about 2 ns.
 WORK_PER_EVENT = 20_000_000
+WORK_PER_SLICE = 6_000_000  # where interactions go on; a rest follows each slice
 WORK_PER_VIEW = 40_000
 LEFT_OUT = -1  # as the target of a view that is not trained on
 
@@ -40,14 +41,19 @@ class GradualFit:
         self._targets_in_use: Ints = np.zeros((0, 0), np.int32)
         self._steps = 0
 
-    def advance(self) -> bool:
-        """Do one event's work, and return whether none is left.
+    @property
+    def awaits_interaction(self) -> bool:
+        """Whether the next interaction is the moment to view some vertex."""
+        return bool(self._fresh)
+
+    def advance(self, budget: float) -> float:
+        """Do about so much work, and return how much that was; less only if none is left.
 
         An event that changed much of the graph pays for a whole fit.
         """
         if self.staleness.take_upheaval():
             self.fit_now()
-        return self._work(WORK_PER_EVENT) and not self._fresh
+        return self._work(budget)
 
     def fit_now(self) -> None:
         self._start()
@@ -118,15 +124,15 @@ class GradualFit:
         self.staleness.reset()
         self._plan()
 
-    def _work(self, budget: float) -> bool:
-        """Do so much work, and return whether that was all."""
-        while budget > 0:
+    def _work(self, budget: float) -> float:
+        done = 0
+        while done < budget:
             if self._training is not None:
-                budget -= self._train_one_step()
+                done += self._train_one_step()
                 continue
-            work = self._prepare() or self._take_views(budget)
+            work = self._prepare() or self._take_views(budget - done)
             if work:
-                budget -= work
+                done += work
             elif self._is_planned:
                 self._is_planned = False
                 vertices = np.concatenate([views.vertices for views in self._views.values()])
@@ -135,8 +141,8 @@ class GradualFit:
             elif self.staleness.is_due:
                 self._start()
             else:
-                return True
-        return False
+                break
+        return done
 
     def _take_views(self, budget: float) -> int:
         for views in self._views.values():

@@ -8,13 +8,15 @@ from stream_app.stored import number
 # In changes to the graph, of which a payment makes about six.
 _LONGEST = 4096
 _CHANGES_PER_INTERACTION = 1 / 4  # so far, which keeps a rest to a small share of the stream
+_WORK_PER_CHANGE = 150_000  # of a fit under way, which so takes about 2 ms of each payment
 
 
 class Rest:
-    """With no fit under way, the next look at whether one is due can wait for a while.
+    """With no fit under way, the next look at whether one is due can wait for a while. And after
+    each slice of a fit comes a short rest, in which the answers that it held up can catch up.
 
     A label ends a rest, and so does anything that changes the columns of evidence. So a rest
-    delays no more than the start of a fit, and compiled runs can take the events within it.
+    delays no more than a fit, and compiled runs can take the events within it.
     """
 
     def __init__(self, graph: LabelledGraph) -> None:
@@ -28,9 +30,12 @@ class Rest:
         left = self._until - self._graph.version - 1
         return left if left >= 0 and self._names_then == self._names() else -1
 
-    def begin(self) -> None:
+    def begin(self, after_work: float | None = None) -> None:
+        """Rest after so much work on a fit that goes on, or else until it is time to look again."""
         graph = self._graph
         length = min(_LONGEST, int(_CHANGES_PER_INTERACTION * graph.interactions))
+        if after_work is not None:
+            length = min(length, int(after_work / _WORK_PER_CHANGE))
         self._until = graph.version + length
         self._names_then = self._names()
 

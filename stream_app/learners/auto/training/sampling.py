@@ -7,6 +7,7 @@ from stream_app.graph.draws import scrambled
 from stream_app.graph.labelled import LabelledGraph
 
 _DRAWS_PER_VERTEX = 8  # before `open_sample` gives up on a graph that is nearly all labelled
+_MOST_SURVEYED = 200_000  # vertices
 
 
 def stable_sample(vertices: Ints, count: int, seed: int = 0) -> Ints:
@@ -15,6 +16,18 @@ def stable_sample(vertices: Ints, count: int, seed: int = 0) -> Ints:
         return vertices
     lots = _lots(vertices.astype(np.int64), seed)
     return vertices[lots < np.partition(lots, count)[count]]
+
+
+def surveyed(graph: LabelledGraph) -> tuple[Ints, float]:
+    """The vertices without a kind, or of a large graph a sample, and how many each stands for."""
+    slots = len(graph.names)
+    if slots <= _MOST_SURVEYED:
+        return graph.of_kind(graph.present(), None), 1.0
+    # One from each stretch, so that they are in order and none comes twice.
+    stride = slots // _MOST_SURVEYED + 1
+    starts = np.arange(0, slots - stride + 1, stride)
+    drawn = starts + _lots(starts, 0) % stride
+    return graph.of_kind(graph.present(among=drawn), None), slots / len(drawn)
 
 
 def open_sample(graph: LabelledGraph, count: int, seed: int) -> Ints:
