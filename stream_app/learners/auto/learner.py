@@ -207,7 +207,8 @@ class Auto(Learner):
 
     def labels_changed(self) -> None:
         for fit in self._fits():
-            fit.advance(WORK_PER_EVENT)
+            is_among_interactions = fit.fresh_labels == 1  # which carry the fit on by themselves
+            fit.advance(WORK_PER_SLICE if is_among_interactions else WORK_PER_EVENT)
 
     def graph_changed(self, rebuilt: bool) -> None:
         if self._rest.changes_left >= 0 and not rebuilt:
@@ -336,7 +337,7 @@ class Auto(Learner):
         budget = WORK_PER_EVENT if self.graph.activity is None else WORK_PER_SLICE
         fits = self._fits()
         works = [fit.advance(budget) for fit in fits]
-        if any(fit.awaits_interaction for fit in fits):
+        if any(fit.fresh_labels for fit in fits):
             self._rest.end()
         elif max(works, default=0) >= budget:
             self._rest.begin(after_work=sum(works))

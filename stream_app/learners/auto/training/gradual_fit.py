@@ -42,9 +42,9 @@ class GradualFit:
         self._steps = 0
 
     @property
-    def awaits_interaction(self) -> bool:
-        """Whether the next interaction is the moment to view some vertex."""
-        return bool(self._fresh)
+    def fresh_labels(self) -> int:
+        """The labels since the last interaction, whose vertices are to be viewed at the next."""
+        return len(self._fresh)
 
     def advance(self, budget: float) -> float:
         """Do about so much work, and return how much that was; less only if none is left.
