@@ -22,8 +22,8 @@ def evidence_columns(handle: GraphHandle, vertices: Iterable[Hashable] | None) -
 
     if vertices is None:
         slots = graph.of_kind(graph.present(), None).tolist()
-        wanted = [handle.vertices.values[graph.name(slot)] for slot in slots]
+        wanted = handle.vertices.values_of(handle.texts_at(slots))
     else:
         wanted = listed(vertices, "vertices")
-        slots = [graph.index.get(handle.vertices.text(vertex), -1) for vertex in wanted]
+        slots = [graph.index.get(text, -1) for text in handle.vertices.texts_of(wanted)]
     return {"vertex": wanted, **named_columns(auto, np.array(slots, np.int64))}

@@ -1,7 +1,6 @@
 """Tell which library a data frame is of, and make one for a result."""
 
 from importlib.util import find_spec
-from math import isnan
 from typing import Any
 
 import numpy as np
@@ -36,4 +35,6 @@ def make_frame(columns: dict[str, Any], library: str | None) -> Any:
 def _nan_as_none(column: Any) -> Any:
     if not isinstance(column, np.ndarray):
         return column
-    return [None if isnan(number) else number for number in column.tolist()]
+    numbers = column.astype(object)
+    numbers[np.isnan(column)] = None
+    return numbers.tolist()

@@ -108,6 +108,11 @@ class GraphHandle:
     def graph(self) -> LabelledGraph:
         return self.state.graph
 
+    def texts_at(self, slots: Iterable[int]) -> list[str]:
+        """The texts of some vertices that are present, by their numbers in the graph."""
+        names: list[Any] = self.graph.names
+        return list(map(names.__getitem__, slots))
+
     def apply(self, event: GraphEvent | Load) -> list[Output]:
         """Apply an event, and keep its alerts. Raises `EventError` if it is refused."""
         try:

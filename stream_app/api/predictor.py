@@ -331,15 +331,13 @@ class Predictor:
         if vertices is None:
             slots = open_vertices(graph, kind).tolist()
             slots += [] if clears is None else clears.reopened_of_kind(kind)
-            wanted = [handle.vertices.values[graph.name(slot)] for slot in slots]
+            texts = handle.texts_at(slots)
+            wanted = handle.vertices.values_of(texts)
         else:
             wanted = listed(vertices, "vertices")
-        texts = [handle.vertices.text(vertex) for vertex in wanted]
+            texts = handle.vertices.texts_of(wanted)
         labels, *numbers = predict_all(graph, handle.state.trials.served, texts, clears)
-        columns: dict[str, Any] = {
-            "vertex": wanted,
-            "label": [handle.labels.value(text) for text in labels],
-        }
+        columns: dict[str, Any] = {"vertex": wanted, "label": handle.labels.values_of(labels)}
         # There are scores only if there is a positive class.
         columns.update(zip(("confidence", "score"), numbers, strict=False))
         return frames.make_frame(columns, frame or self._loader.frame_library)

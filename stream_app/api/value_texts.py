@@ -1,6 +1,7 @@
 """Between a caller's vertices or labels and the texts by which the engine knows them."""
 
-from collections.abc import Container, Hashable
+from collections.abc import Container, Hashable, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,8 @@ class ValueTexts:
     ['7\x001', '7', '(0, 1)']
     >>> vertices.values[vertices.text(np.int64(7))]
     7
+    >>> vertices.texts_of([(0, 1), "new"]), vertices.values_of(["(0, 1)", None])
+    (['(0, 1)', 'new'], [(0, 1), None])
     """
 
     def __init__(self, what: str, values: dict[str, Hashable] | None = None) -> None:
@@ -44,6 +47,17 @@ class ValueTexts:
     def value(self, text: str | None) -> Hashable | None:
         """The value that has a text. None stays None."""
         return None if text is None else self.values[text]
+
+    def texts_of(self, values: list[Hashable]) -> list[str]:
+        """What `text` gives each of many values. This is quick if all have been kept."""
+        try:
+            return list(map(self._texts.__getitem__, values))
+        except (KeyError, TypeError):
+            return [self.text(value) for value in values]
+
+    def values_of(self, texts: Iterable[Any]) -> list[Hashable]:
+        """The value of each of many texts that have been kept. None stays None."""
+        return list(map(self.values.get, texts))
 
     def keep(self, value: Hashable) -> str:
         """Remember a value, and return its text. Of equal values, the first kept is given back."""

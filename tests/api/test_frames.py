@@ -44,6 +44,19 @@ def test_wide_and_long_features_agree(frame):
     assert from_wide.values(1) == {"country": "de"}
 
 
+def test_many_predictions_keep_the_callers_values():
+    model = Predictor([("a", 7), ("b", "7")], labels={"a": 0, "b": "0"}, learners=["spine"])
+
+    def predicted(vertices):
+        found = model.predict_many(vertices, frame="pandas")
+        return dict(zip(found["vertex"], found["label"], strict=True))
+
+    assert predicted(None) == predicted([7, "7"]) == {7: 0, "7": "0"}
+    assert predicted([7, "7", "unknown"]) == {7: 0, "7": "0", "unknown": None}
+    with pytest.raises(InputError, match="not hashable"):
+        predicted([7, [7]])
+
+
 def test_an_index_gives_the_ids():
     points = pd.DataFrame({"x": [0.0, 1, 50, 51]}, index=list("abyz"))
     model = Predictor.from_points(points, knn=1)
