@@ -4,6 +4,7 @@ The `Predictor`:
 
 - `predictor`: its public methods.
 - `graph_handle`: the engine behind it, with its alerts, warnings and state file.
+- `table_loader`: gives it whole tables of edges, features and labels.
 - `results`: the objects that it returns.
 - `evidence`: the columns that it gives to a caller's own model.
 
@@ -24,8 +25,9 @@ From a caller's values to the engine's:
 - `edge_lists`: checks rows of edges and matrices, and numbers their vertices.
 - `given_edges`: rows, frames and networkx graphs as edges or as interactions.
 - `given_labels`, `given_features`, `given_vertices`: those tables with the caller's own values.
+- `given_splits`: fixed splits, from a path, a frame or the vertices of each part.
 - `graph_updates`: an update for each time in a frame of new edges.
-- `feature_matrices`, `graph_arrays`: dense and sparse features; PyTorch Geometric's arrays.
+- `feature_matrices`, `pyg_arrays`: dense and sparse features; PyTorch Geometric's arrays.
 - `label_leaks`: finds a feature that is really the label.
 - `tables`: paths, frames or lists as one `Dataset`, for `compare` and `backtest`.
 

@@ -5,6 +5,7 @@
   builds its graph from a file of points.
 - `edge_rows` selects and joins the rows of edge lists.
 - `orders` puts a dataset's labels in order, and `steps` turns the dataset into events.
+- `splits` reads fixed splits of the vertices, for training and testing.
 - `streams` joins a dataset, a file of events and mapped records into one stream.
 - `reporting` and `run_warnings` tell the user what is happening.
 """

@@ -4,17 +4,18 @@ from collections import OrderedDict
 
 from stream_app.events import Alert, Mistakes, Output, Rejected
 
+_CAPACITY = 100_000
+
 
 class DuplicateFilter:
     """Tells new outputs from repeated ones.
 
     A series is one graph's outputs of one type, in which `applied` only rises. The filter remembers
-    how far the `capacity` most recent series have come. Rejections have no `applied`, so it
-    remembers as many of those themselves.
+    how far the most recent series have come, up to `_CAPACITY` of them. Rejections have no
+    `applied`, so it remembers as many of those themselves.
     """
 
-    def __init__(self, capacity: int = 100_000) -> None:
-        self._capacity = capacity
+    def __init__(self) -> None:
         # Keys are hashes, so that long names take no more room than short ones.
         self._series_positions: OrderedDict[int, tuple[int, bool]] = OrderedDict()
         self._rejections: OrderedDict[int, None] = OrderedDict()
@@ -38,7 +39,7 @@ class DuplicateFilter:
             return False
         positions[series] = position
         positions.move_to_end(series)
-        if len(positions) > self._capacity:
+        if len(positions) > _CAPACITY:
             positions.popitem(last=False)
         return True
 
@@ -47,7 +48,7 @@ class DuplicateFilter:
         if key in self._rejections:
             return False
         self._rejections[key] = None
-        if len(self._rejections) > self._capacity:
+        if len(self._rejections) > _CAPACITY:
             self._rejections.popitem(last=False)
         return True
 
