@@ -5,13 +5,28 @@ import json
 import pytest
 
 from faults.outputs import is_valid_repeat, key_of
-from faults.verdict import against_the_journal, against_the_replay, events_after
-from stream_app.events import Defaults, Query, encode
+from faults.verdict import (
+    against_the_conflicts,
+    against_the_journal,
+    against_the_replay,
+    events_after,
+    paths_in,
+)
+from stream_app.events import MAX_K, Defaults, Interaction, Label, Query, Rejected, Sweep, encode
 
 
 def prediction(applied, label, **fields):
     output = {"type": "prediction", "graph": "g", "applied": applied, "label": label, **fields}
     return json.dumps(output).encode()
+
+
+def alert(applied, graph="g", **fields):
+    output = {"type": "alert", "graph": graph, "applied": applied, "vertex": "a", **fields}
+    return json.dumps(output).encode()
+
+
+def conflict(reason, where):
+    return encode(Rejected(reason, where, "g", conflict=True))
 
 
 def by_key(*lines):
@@ -44,6 +59,30 @@ def test_before_the_upgrade_an_answer_may_differ_but_not_its_facts():
     assert counts(against_the_replay(other_label, replayed, [], set())) == [0, 0, 0]
     assert counts(against_the_replay(other_count, replayed, [], set())) == [0, 1, 0]
     assert counts(against_the_replay({}, replayed, [], set())) == [1, 0, 0]
+
+
+def test_alerts_are_free_only_up_to_the_upgrade():
+    answer = prediction(5, "x")
+    early = [alert(2), answer]
+    assert counts(against_the_replay(by_key(alert(5), answer), early, [], set())) == [0, 0, 0]
+    assert counts(against_the_replay(by_key(alert(6), answer), early, [], set())) == [0, 0, 1]
+    assert counts(against_the_replay(by_key(answer), early, [alert(6)], set())) == [1, 0, 0]
+
+
+def test_conflicts_must_be_the_replays_wherever_they_are_placed():
+    replayed = [conflict("a has no label", "line 1"), conflict("a has no label", "line 2")]
+    same = [conflict("a has no label", "offset 7"), conflict("a has no label", "offset 9")]
+    other = [same[0], conflict("b has no label", "offset 9")]
+    assert counts(against_the_conflicts(same, replayed)) == [0, 0]
+    assert counts(against_the_conflicts(other, replayed)) == [1, 1]
+    assert counts(against_the_replay(by_key(*same), [], replayed, set())) == [0, 0, 0]
+
+
+def test_a_path_counts_only_if_todays_workers_took_it():
+    plain = map(encode, (Label("a", None), Sweep(MAX_K)))
+    assert not any(counts(paths_in(plain, [alert(1, "accounts"), alert(1, revision=3)])))
+    rich = map(encode, (Interaction("a", "b"), Label("a", None, expect="x"), Sweep()))
+    assert all(counts(paths_in(rich, [alert(1, "accounts", revision=3), conflict("", "")])))
 
 
 @pytest.mark.parametrize(

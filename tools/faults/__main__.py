@@ -10,20 +10,26 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from faults import verdict
+from faults import payments, verdict
 from faults.cluster import Cluster, spinestream
-from faults.scenarios import ON_THREE_NODES, SCENARIOS, upgrade
+from faults.faulty_worker import BACKGROUND_CHECKPOINTS, COMPILED_RUNS
+from faults.scenarios import ON_THREE_NODES, SCENARIOS, upgrade, upgrade_by_the_changelog
 from local_worker import until
 from stream_app.events import MAX_K, Query, Report, Sweep
 from stream_app.events.migrations import event_from_0_2
 
+_LONG_RUN = 10_000  # events after the upgrade, among which every path must have been taken
 
-def inflict(cluster: Cluster, names: list[str], faults: int) -> None:
-    """Upgrade from the last release, then go through the scenarios in seeded orders."""
-    scenarios = SCENARIOS | ON_THREE_NODES | {"upgrade": upgrade}
+
+def inflict(
+    cluster: Cluster, first: Callable[[Cluster], None], names: list[str], faults: int
+) -> None:
+    """Upgrade by the scenario `first`, then go through the others in seeded orders."""
+    scenarios = SCENARIOS | ON_THREE_NODES | {"upgrade": first}
     order = ["upgrade"]
     for number in range(faults + 1):
         if not order:
@@ -73,7 +79,16 @@ def as_meant(line: bytes) -> bytes:
     return json.dumps(event_from_0_2(json.loads(line))).encode()
 
 
-def judge(cluster: Cluster) -> dict[str, int]:
+def paths_taken(cluster: Cluster, journal: list[bytes]) -> dict[str, int]:
+    """How often the run did each thing that its verdict is meant to vouch for."""
+    noted = cluster.paths_taken()
+    return {
+        **verdict.paths_in(journal, cluster.outputs.latest.values()),
+        **{path: noted[path] for path in (COMPILED_RUNS, BACKGROUND_CHECKPOINTS)},
+    }
+
+
+def judge(cluster: Cluster, journal: list[bytes]) -> dict[str, int]:
     """Count what went wrong, by kind.
 
     An upgrade fits the learners again, so later answers are replayed from the state at the upgrade.
@@ -82,9 +97,8 @@ def judge(cluster: Cluster) -> dict[str, int]:
     traffic = cluster.traffic
     outputs = cluster.outputs.latest
     (folder / "outputs.jsonl").write_bytes(b"\n".join(outputs.values()))
-    cluster.export_journal()
-    journal = [line for part in cluster.journals for line in part.read_bytes().splitlines()]
     early_events = cluster.journal_at_upgrade.read_bytes().splitlines()
+    traffic.expect_payments(read_by_release=payments.records_in(early_events))
     later_events = list(verdict.events_after(journal, early_events))
     early_outputs = replay(folder, "early", list(map(as_meant, early_events)))
     later_outputs = replay(folder, "later", later_events, "--load-state", cluster.state_at_upgrade)
@@ -92,12 +106,13 @@ def judge(cluster: Cluster) -> dict[str, int]:
         "inputs that Kafka refused": traffic.failures.total(),
         **verdict.against_the_journal(traffic.sent, journal),
         **verdict.against_the_replay(outputs, early_outputs, later_outputs, traffic.bad),
+        **verdict.against_the_conflicts(outputs.values(), later_outputs),
         **verdict.against_the_replica(cluster.replica, outputs.values()),
         "repeats that differ without a higher revision": len(cluster.outputs.invalid_repeats),
     }
 
 
-def report(cluster: Cluster, faults: int, wrong: dict[str, int]) -> None:
+def report(cluster: Cluster, faults: int, paths: dict[str, int], wrong: dict[str, int]) -> None:
     traffic = cluster.traffic
     outputs = cluster.outputs
     print(
@@ -107,6 +122,7 @@ def report(cluster: Cluster, faults: int, wrong: dict[str, int]) -> None:
     )
     types = Counter(key[0] for key in outputs.latest)
     print(", ".join(f"{count:,} {kind}" for kind, count in types.items()))
+    print(", ".join(f"{count:,} {path}" for path, count in paths.items()))
     for what, count in wrong.items():
         print(f"{count:,} {what}")
     for earlier, repeat in outputs.invalid_repeats[:3]:
@@ -123,6 +139,12 @@ def parse_arguments() -> argparse.Namespace:
         "--nodes", type=int, choices=(1, 3), default=1, help="of Kafka (default: 1)"
     )
     parser.add_argument("--only", nargs="+", choices=SCENARIOS | ON_THREE_NODES, metavar="SCENARIO")
+    parser.add_argument(
+        "--upgrade",
+        action="store_true",
+        help="let the last release map payments too, and leave it by the changelog's steps, with "
+        "one worker stopped and one killed (default: kill both, which is quicker)",
+    )
     args = parser.parse_args()
     if not args.only:
         args.only = list(SCENARIOS if args.nodes == 1 else SCENARIOS | ON_THREE_NODES)
@@ -138,14 +160,21 @@ def main() -> int:
     print(f"Logs are in {folder}, which is kept if the run fails")
     with ExitStack() as stack:
         cluster = Cluster(stack, folder, args.seed, args.rate, args.nodes)
+        if args.upgrade:
+            cluster.map_payments_in_old_workers()
         cluster.outputs.start()
         cluster.traffic.start()
         cluster.settle()
-        inflict(cluster, args.only, faults)
+        inflict(cluster, upgrade_by_the_changelog if args.upgrade else upgrade, args.only, faults)
         until(lambda: cluster.traffic.count >= args.events, 60 + 10 * args.events / args.rate)
         finish(cluster)
-        wrong = judge(cluster)
-    report(cluster, faults, wrong)
+        cluster.export_journal()
+        journal = [line for part in cluster.journals for line in part.read_bytes().splitlines()]
+        wrong = judge(cluster, journal)
+    paths = paths_taken(cluster, journal)
+    if cluster.traffic.count - cluster.traffic.count_at_upgrade >= _LONG_RUN:
+        wrong["paths never taken"] = list(paths.values()).count(0)
+    report(cluster, faults, paths, wrong)
     if any(wrong.values()):
         return 1
     shutil.rmtree(folder)

@@ -8,6 +8,7 @@ import os
 import random
 import subprocess
 import sys
+from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from confluent_kafka import OFFSET_END, KafkaException, Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
 import local_release
+from faults import payments
+from faults.faulty_worker import PATHS_FILE, USUAL_CHECKPOINTS
 from faults.outputs import OutputCollector
 from faults.traffic import MAPPING, SOURCE, Traffic
 from local_kafka import USER, Broker
@@ -37,18 +40,23 @@ _QUICK_COMPACTION = {
 
 
 class Cluster:
-    """Two workers, unless a scenario is changing that. They are the last release's at first."""
+    """Two workers, unless a scenario is changing that. They are the last release's at first.
+
+    After the upgrade, one of the two writes its checkpoints in the background.
+    """
 
     def __init__(self, stack: ExitStack, folder: Path, seed: int, rate: int, nodes: int) -> None:
         self.folder = folder
         self.draw = random.Random(seed)
         self.topics = Topics("chaos")
         self.workers: list[Worker] = []
+        self.forking_worker: Worker | None = None
         self.journals: list[Path] = []  # consecutive exports, which together hold the whole journal
         self.journal_at_upgrade = folder / "journal-at-upgrade.jsonl"
         self.state_at_upgrade = folder / "at-upgrade.state"
         self.learners = ["auto", "spine"]
         self.upgraded = False
+        self.old_mapping: Path | None = None  # if the last release's workers are to have one
         self.replica: Server | None = None
         self._stack = stack
         self._serial = itertools.count()
@@ -64,10 +72,11 @@ class Cluster:
         self.broker = stack.enter_context(kafka)
         self.nodes = {1: kafka} if nodes == 1 else kafka.brokers
         self.admin = AdminClient({"bootstrap.servers": self.broker.address, "log_level": 0})
-        for name in (*self.topics.settings, SOURCE):
+        sources = SOURCE, payments.TOPIC
+        for name in (*self.topics.settings, *sources):
             self.create(name)
-        grant(self.admin, self.topics, "worker", "worker, for alerts", sources=(SOURCE,))
-        (folder / "sources.toml").write_text(MAPPING)
+        grant(self.admin, self.topics, "worker", "worker, for alerts", sources=sources)
+        (folder / "sources.toml").write_text(MAPPING + payments.mapping(for_release=False))
         self._login = [
             "--broker",
             kafka.addresses["SASL_PLAINTEXT"],
@@ -86,6 +95,12 @@ class Cluster:
         self.admin.create_topics([NewTopic(topic, PARTITIONS, config=settings)])[topic].result()
         until(lambda: topic in self.admin.list_topics(timeout=30).topics)
 
+    def map_payments_in_old_workers(self) -> None:
+        """Have the last release begin the graph of payments. Call this before any worker starts."""
+        self.old_mapping = self.folder / "old-sources.toml"
+        self.old_mapping.write_text(payments.mapping(for_release=True))
+        self.traffic.begin_payments()
+
     def start_worker(self) -> Worker:
         flags = [*self._login, "--session-seconds", SESSION_SECONDS, "--checkpoint-seconds", 2]
         for name in self.learners:
@@ -95,8 +110,15 @@ class Cluster:
         if self.upgraded:
             flags += ["--sources", self.folder / "sources.toml"]
             env = os.environ | password
+            is_forking = self.forking_worker not in self.workers
+            if not is_forking:
+                env[USUAL_CHECKPOINTS] = "1"
             worker = Worker(folder, *flags, env=env, module="faults.faulty_worker")
+            if is_forking:
+                self.forking_worker = worker
         else:
+            if self.old_mapping:
+                flags += ["--sources", self.old_mapping]
             env = local_release.environment(local_release.LATEST) | password
             worker = Worker(folder, *flags, env=env)
         self.workers.append(self._stack.enter_context(worker))
@@ -160,8 +182,7 @@ class Cluster:
                 ]
                 self.traffic.put(topic, probes, partition=partition)
                 ids.update(probe.id for probe in probes)
-        if self.replica:
-            ids.add(self.traffic.pay())
+        ids.update(self.traffic.probe_sources())
 
         def answered() -> bool:
             return ids <= self.outputs.answered
@@ -194,12 +215,17 @@ class Cluster:
     def admin_of(self, node: Broker) -> AdminClient:
         return AdminClient({"bootstrap.servers": node.address, "log_level": 0})
 
-    def busy_worker(self) -> Worker:
+    def busy_worker(self, forking: bool = False) -> Worker:
         """A worker that is seen to be applying events right now."""
-        worker = self.draw.choice(self.workers)
+        worker = self.forking_worker if forking else self.draw.choice(self.workers)
         before = worker.metric("spinestream_events_total")
         until(lambda: worker.metric("spinestream_events_total") > before, 30)
         return worker
+
+    def paths_taken(self) -> Counter[str]:
+        """How often the workers, living or dead, have taken each path that they note."""
+        files = self.folder.glob(f"worker-*/{PATHS_FILE}")
+        return Counter(path for file in files for path in file.read_text().splitlines())
 
     def export_journal(self) -> None:
         self.journals.append(self.folder / f"journal-{len(self.journals)}.jsonl")
@@ -207,6 +233,11 @@ class Cluster:
 
     def command(self, *words: object) -> None:
         spinestream(*words, "--broker", self.broker.address, "--prefix", "chaos")
+
+    def old_command(self, *words: object) -> None:
+        """Run a command of the last release, which must succeed."""
+        flags = "--broker", self.broker.address, "--prefix", "chaos"
+        local_release.python("-m", "stream_app", *words, *flags, release=local_release.LATEST)
 
     def _in_sync(self) -> bool:
         """Whether every node has every partition, so that one may be lost."""

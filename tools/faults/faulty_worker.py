@@ -2,6 +2,8 @@
 
 Write "ACTION POINT", such as "kill before-head", to the file `ORDER_FILE` in the worker's folder.
 When the worker gets to that point, it deletes the file and acts.
+
+It also adds a line to `PATHS_FILE` each time that it takes a path which leaves no other trace.
 """
 
 import os
@@ -9,8 +11,10 @@ import signal
 import sys
 from pathlib import Path
 
+from faults import payments
 from stream_app.cli.main import main
-from stream_app.engine import Engine
+from stream_app.engine import Engine, interaction_runs
+from stream_app.engine.graph_state import GraphState
 from stream_app.events import Query
 from stream_app.kafka.client.writer import Records, Writer
 from stream_app.kafka.protocol import checkpoints
@@ -18,6 +22,11 @@ from stream_app.kafka.worker import applier, forking
 from stream_app.kafka.worker.driver import InboxConsumer
 
 ORDER_FILE = Path("fault")
+PATHS_FILE = Path("paths")
+COMPILED_RUNS = "compiled runs of payments"
+BACKGROUND_CHECKPOINTS = "checkpoints beside the work"
+# With this variable set, only a large state is saved in the background, as in a real worker.
+USUAL_CHECKPOINTS = "FAULTS_USUAL_CHECKPOINTS"
 POISON = "poison"  # the engine always fails on a query about this vertex
 POINTS = [
     "before-journal",
@@ -34,6 +43,7 @@ POINTS = [
     "after-deletions",
     "before-commit",
 ]
+_EVENTS_OF_A_PAYMENT = 3
 
 
 def reach(point: str) -> None:
@@ -48,6 +58,11 @@ def reach(point: str) -> None:
     if action == "raise":
         raise RuntimeError("a fault was injected")
     os.kill(os.getpid(), signal.SIGKILL if action == "kill" else signal.SIGSTOP)
+
+
+def note(path: str) -> None:
+    with PATHS_FILE.open("a") as file:
+        print(path, file=file)
 
 
 def step_of(topic: str, records: Records) -> str:
@@ -68,6 +83,7 @@ def install() -> None:
     commit = InboxConsumer.commit_done
     apply = Engine.apply
     apply_run = Engine.apply_run
+    apply_interactions = interaction_runs.apply
     fork = forking._fork
 
     async def faulty_write(self: Writer, topic: str, partition: int, records: Records) -> list[int]:
@@ -104,8 +120,15 @@ def install() -> None:
             reach("applying")
         return count, outputs
 
+    def noted_interactions(state: GraphState, events: list, start: int) -> object:
+        count, outputs = apply_interactions(state, events, start)
+        if state.name == payments.GRAPH and count >= _EVENTS_OF_A_PAYMENT:
+            note(COMPILED_RUNS)
+        return count, outputs
+
     def faulty_fork(serialise: checkpoints.Serialiser) -> object:
         forked = fork(serialise)
+        note(BACKGROUND_CHECKPOINTS)
         reach("after-fork")
         return forked
 
@@ -113,9 +136,11 @@ def install() -> None:
     InboxConsumer.commit_done = faulty_commit
     Engine.apply = faulty_apply
     Engine.apply_run = faulty_apply_run
+    interaction_runs.apply = noted_interactions
     forking._fork = faulty_fork
     checkpoints.CHUNK_BYTES = 2000  # so that every checkpoint has many
-    applier.BACKGROUND_FROM_BYTES = 0  # so that small graphs take the path of large ones
+    if USUAL_CHECKPOINTS not in os.environ:
+        applier.BACKGROUND_FROM_BYTES = 0  # so that small graphs take the path of large ones
 
 
 if __name__ == "__main__":

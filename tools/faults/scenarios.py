@@ -18,6 +18,8 @@ from local_worker import Worker, until
 from rich_events import rich_events
 from stream_app.engine import Engine, snapshot
 
+_PAYMENTS_BEFORE_UPGRADE = 200  # so that the first have aged out
+
 
 def kill(cluster: Cluster) -> None:
     cluster.end(cluster.busy_worker())
@@ -156,16 +158,22 @@ def kill_amid_an_import(cluster: Cluster) -> None:
 
 
 def upgrade(cluster: Cluster) -> None:
-    """Kill the last release's workers at work, and start today's. Every run begins with this."""
+    """Kill the last release's workers at work, and start today's."""
     until(lambda: all(_checkpoints(worker) >= PARTITIONS for worker in cluster.workers))
     restart_with_a_backlog(cluster)
     with cluster.traffic.lock:  # or the backlog would grow for as long as these take
-        cluster.command("journal", "--out", cluster.journal_at_upgrade)
-        cluster.command("state", "export", "--out", cluster.state_at_upgrade)
-    cluster.upgraded = True
-    cluster.settle()
-    cluster.traffic.enrich()
-    cluster.start_replica()
+        _export_for_the_verdict(cluster)
+    _start_new_release(cluster)
+
+
+def upgrade_by_the_changelog(cluster: Cluster) -> None:
+    """Follow the changelog's steps while the traffic goes on, except that one worker is killed."""
+    until(lambda: f"transfer {_PAYMENTS_BEFORE_UPGRADE}" in cluster.outputs.answered, 300)
+    cluster.end(cluster.busy_worker(), gently=True)
+    kill(cluster)
+    cluster.old_command("state", "export", "--out", cluster.folder / "backup.state")
+    _export_for_the_verdict(cluster)
+    _start_new_release(cluster)
 
 
 def recreated_input_topic(cluster: Cluster) -> None:
@@ -185,13 +193,25 @@ def recreated_input_topic(cluster: Cluster) -> None:
     traffic.avoiding = None
 
 
+def _export_for_the_verdict(cluster: Cluster) -> None:
+    cluster.command("journal", "--out", cluster.journal_at_upgrade)
+    cluster.command("state", "export", "--out", cluster.state_at_upgrade)
+
+
+def _start_new_release(cluster: Cluster) -> None:
+    cluster.upgraded = True
+    cluster.settle()
+    cluster.traffic.enrich()
+    cluster.start_replica()
+
+
 def _checkpoints(worker: Worker) -> float:
     return worker.metric("spinestream_checkpoint_seconds_count")
 
 
 def _inject(cluster: Cluster, order: str) -> Worker:
     """Give a busy worker an order such as "kill before-head", and wait until it has acted on it."""
-    worker = cluster.busy_worker()
+    worker = cluster.busy_worker(forking=order.endswith("after-fork"))
     order_file = worker.log.parent / ORDER_FILE
     order_file.write_text(order)
     until(lambda: not order_file.exists())

@@ -1,4 +1,4 @@
-"""A steady stream of good and bad records, on all four input topics and a mapped one."""
+"""A steady stream of good and bad records, on all four input topics and two mapped ones."""
 
 import itertools
 import json
@@ -11,6 +11,9 @@ from functools import partial
 
 from confluent_kafka import KafkaError, Message, Producer
 
+from faults import payments
+from faults.analysts import review, with_verdicts
+from faults.payments import Chargeback, Payment
 from faults.verdict import IMPORTED
 from payment_events import with_payments
 from rich_events import SETTINGS, rich_events
@@ -60,6 +63,9 @@ _GRAPHS = {
     "ordered-small": (200, 4),
     "loose": (500, 4),
 }
+_BURST_CHANCE = 0.012  # at each draw, which makes payments about a quarter of the events
+_LONGEST_BURST = 30  # records
+_BURSTS_REVIEWED = 0.2
 _ODD_KEYS = (None, b"", b"\xff\x00", b"key")
 _BAD_VALUES = (
     None,
@@ -93,6 +99,7 @@ class Traffic(threading.Thread):
         self.bad: set[str] = set()  # the places of the bad records
         self.failures: Counter[str] = Counter()  # the records that Kafka refused, by reason
         self.count = 0
+        self.count_at_upgrade = 0
         self.rate = rate
         self.avoiding: str | None = None  # a topic that is about to be deleted
         # Every record has this timestamp, so that only its id tells a new topic from the old.
@@ -108,7 +115,9 @@ class Traffic(threading.Thread):
             GraphUpdate: topics.graph_updates,
         }
         self._seed = seed
-        self._mapped = False
+        self._enriched = False
+        self._payments: Iterator[Payment | Chargeback] | None = None
+        self._payments_sent: list[Payment | Chargeback] = []
         self._weights: dict[Iterator[GraphEvent], int] = {}  # of each stream of events
         for number, (name, (vertices, weight)) in enumerate(_GRAPHS.items()):
             self._weights[random_events(1000 * seed + number, 10**9, vertices, name)] = weight
@@ -117,19 +126,28 @@ class Traffic(threading.Thread):
         for name in ("ordered-all", "loose-all"):
             self.put(topics.events, [Configure(list(NAMES), graph=name)], name.encode())
 
+    def begin_payments(self) -> None:
+        """Add the dense stream of payments, which the last release can read too."""
+        with self.lock:
+            if self._payments is None:
+                self.put(self._topics.events, [payments.CONFIGURE], payments.GRAPH.encode())
+                self._payments = payments.records(self._seed)
+
     def enrich(self) -> None:
         """Add graphs with interactions, features, time, alerts and rankings, and mapped records.
 
-        The graphs that the last release began get interactions too.
+        The graphs that the last release began get interactions and verdicts too.
         """
         with self.lock:
             for kind in SETTINGS:
                 self._weights[rich_events(kind, self._seed, 10**9, 60, f"ordered-{kind}")] = 1
             self._weights = {
-                with_payments(stream, self._seed + number): weight
-                for number, (stream, weight) in enumerate(self._weights.items())
+                with_verdicts(with_payments(stream, seed), seed): weight
+                for seed, (stream, weight) in enumerate(self._weights.items(), self._seed)
             }
-            self._mapped = True
+            self.begin_payments()
+            self._enriched = True
+            self.count_at_upgrade = self.count
 
     def follow_import(self, graph: str) -> None:
         """Use a graph that has just been imported."""
@@ -138,7 +156,21 @@ class Traffic(threading.Thread):
             _, *events = random_events(self._seed, 200, 40, graph)  # the first builds the graph
             self.put(self._topics.events, events, graph.encode())
 
-    def pay(self) -> str:
+    def probe_sources(self) -> list[str]:
+        """Send a query through each mapped topic that is in use, and return their ids."""
+        with self.lock:
+            ids = [self._pay()] if self._enriched else []
+            if self._payments is not None:
+                ids.append(self._send_payments(1).id)
+            return ids
+
+    def expect_payments(self, read_by_release: int) -> None:
+        """At the end, expect the payments' events. The last release read the first so many."""
+        for number, record in enumerate(self._payments_sent):
+            events = payments.events_of(record, by_release=number < read_by_release)
+            self.sent[payments.GRAPH] += map(encode, events)
+
+    def _pay(self) -> str:
         """Send a record to the user's own topic, and return the id of its query."""
         with self.lock:
             draw = self._draw
@@ -175,14 +207,15 @@ class Traffic(threading.Thread):
             return token
 
     def run(self) -> None:
-        while self.rate:
+        while rate := self.rate:
             with self.lock:
-                due = self.count + self.rate // 10
+                before = self.count
                 start = time.monotonic()
-                while self.count < due:
+                while self.count < before + rate // 10:
                     self._put_one()
                 self._producer.poll(0)
-            time.sleep(max(0.001, start + 0.1 - time.monotonic()))
+                seconds = (self.count - before) / rate  # a burst earns a longer pause
+            time.sleep(max(0.001, start + seconds - time.monotonic()))
 
     def put(
         self, topic: str, events: list[GraphEvent], key: bytes | None = None, partition: int = -1
@@ -229,8 +262,12 @@ class Traffic(threading.Thread):
 
     def _put_one(self) -> None:
         draw = self._draw
-        if self._mapped and draw.random() < 0.02:
-            self.pay()
+        if self._enriched and draw.random() < 0.02:
+            self._pay()
+        if self._payments is not None and draw.random() < _BURST_CHANCE:
+            payment = self._send_payments(draw.randint(1, _LONGEST_BURST))
+            if self._enriched and draw.random() < _BURSTS_REVIEWED:
+                self._review(payment.payer)
         if draw.random() < 0.002:
             topic = draw.choice([topic for topic in self._topics.inputs if topic != self.avoiding])
             self._produce(topic, draw.choice(_BAD_VALUES), draw.choice(_ODD_KEYS), bad=True)
@@ -244,6 +281,27 @@ class Traffic(threading.Thread):
             if topic == self.avoiding:
                 topic = self._topics.events
             self.put(topic, events, draw.choice(_ODD_KEYS))
+
+    def _send_payments(self, count: int) -> Payment:
+        """Send so many payments and the chargebacks among them, and return the last.
+
+        They share a key, so the workers read them in this order.
+        """
+        for record in self._payments:
+            self._produce(payments.TOPIC, json.dumps(record._asdict()), payments.GRAPH.encode())
+            self._payments_sent.append(record)
+            self.count += len(payments.events_of(record))
+            if isinstance(record, Payment):
+                count -= 1
+                if not count:
+                    return record
+        raise AssertionError("the payments have no end")
+
+    def _review(self, account: str) -> None:
+        """Confirm or clear an account. The verdict may overtake the payment that adds it."""
+        label = Label(account, self._draw.choice((payments.CASE, "ok")), graph=payments.GRAPH)
+        for verdict in review(label, None, self._draw):
+            self.put(self._topics.events, [verdict], payments.GRAPH.encode())
 
     def _delivered(self, bad: bool, error: KafkaError | None, message: Message) -> None:
         if error:

@@ -5,8 +5,9 @@ Each comparison returns counts of what is wrong, by name. In a good run they are
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from faults import payments
 from faults.outputs import Key, key_of
 from local_server import Server
 from local_worker import until
@@ -54,18 +55,21 @@ def events_after(journal: Iterable[bytes], earlier: Iterable[bytes]) -> Iterator
 
 def against_the_replay(
     outputs: Mapping[Key, bytes],
-    before_upgrade: Iterable[bytes],
+    before_upgrade: Sequence[bytes],
     after_upgrade: Iterable[bytes],
     bad: set[str],
 ) -> dict[str, int]:
     """Count the outputs that are missing, wrong or uncalled for.
 
     The two replays are of the events journalled before the upgrade, and of the rest. The first
-    events were answered by another release's learners, so only their facts must match. All later
-    outputs must match byte for byte. `bad` has the places of the records that must be rejected.
+    events were answered by another release's learners, so only their facts must match, and their
+    alerts are free. All later outputs must match byte for byte. `bad` has the places of the records
+    that must be rejected. Conflicts are left to `against_the_conflicts`.
     """
-    expected_facts = _requested_outputs(before_upgrade)
+    early_outputs = _requested_outputs(before_upgrade)
+    expected_facts = {key: line for key, line in early_outputs.items() if key[0] != "alert"}
     expected_bytes = _requested_outputs(after_upgrade)
+    upgraded_at = _last_applied(before_upgrade)
     expected = expected_facts.keys() | expected_bytes.keys()
     wrong = 0
     for key in expected & outputs.keys():
@@ -73,12 +77,44 @@ def against_the_replay(
             wrong += outputs[key] != expected_bytes[key]
         else:
             wrong += _facts(outputs[key]) != _facts(expected_facts[key])
-    rejected_places = {key[1] for key in outputs if key[0] == "rejected"}
-    surplus = [key for key in outputs.keys() - expected if key[0] not in ("mistakes", "rejected")]
+    rejections = [json.loads(line) for key, line in outputs.items() if key[0] == "rejected"]
+    rejected_places = {each["where"] for each in rejections if not each.get("conflict")}
+    surplus = [key for key in outputs.keys() - expected if not _is_free(key, upgraded_at)]
     return {
         "outputs lost": len(expected - outputs.keys()) + len(bad - rejected_places),
         "outputs wrong": wrong,
         "outputs uncalled for": len(surplus) + len(rejected_places - bad),
+    }
+
+
+def against_the_conflicts(outputs: Iterable[bytes], replayed: Iterable[bytes]) -> dict[str, int]:
+    """Count the verdicts whose `expect` failed on a worker and not in the replay, or the reverse.
+
+    The two name an event's place differently, so a conflict is known by its graph and its reason.
+    """
+    found = _conflicts(outputs)
+    expected = _conflicts(replayed)
+    return {
+        "conflicts lost": (expected - found).total(),
+        "conflicts uncalled for": (found - expected).total(),
+    }
+
+
+def paths_in(journal: Iterable[bytes], outputs: Iterable[bytes]) -> dict[str, int]:
+    """Count what a run must have had for its verdict to cover it. In a long run none is zero."""
+    events = [json.loads(line) for line in journal]
+    written = [json.loads(line) for line in outputs]
+    verdicts = [event for event in events if "expect" in event]
+    # The run's own last sweeps give a `k`.
+    sweeps = [event for event in events if event["type"] == "sweep" and "k" not in event]
+    alerts = [output for output in written if output["type"] == "alert" and "revision" in output]
+    return {
+        "interactions": sum(event["type"] == "interaction" for event in events),
+        "verdicts": len(verdicts),
+        "verdicts that withdraw a label": sum(each["label"] is None for each in verdicts),
+        "conflicts": sum(output.get("conflict", False) for output in written),
+        "sweeps by workers": len(sweeps),
+        "alerts on payments": sum(alert["graph"] == payments.GRAPH for alert in alerts),
     }
 
 
@@ -107,13 +143,33 @@ def _comparable(line: bytes) -> str:
 
 
 def _requested_outputs(replayed: Iterable[bytes]) -> dict[Key, bytes]:
-    """A replay's outputs, less the counts that no report asked for, whose timing is free."""
+    """A replay's outputs, less conflicts and the counts that no report asked for."""
     outputs = {}
     for line in replayed:
         output = json.loads(line)
-        if output["type"] != "mistakes" or output["id"]:
+        is_unasked = output["type"] == "mistakes" and not output["id"]
+        if not is_unasked and not output.get("conflict"):
             outputs[key_of(output)] = line
     return outputs
+
+
+def _last_applied(replayed: Iterable[bytes]) -> dict[str, int]:
+    """Each graph's count of events at the end of a replay, which ends with their counts."""
+    outputs = map(json.loads, replayed)
+    return {output["graph"]: output["applied"] for output in outputs if "applied" in output}
+
+
+def _is_free(key: Key, upgraded_at: Mapping[str, int]) -> bool:
+    """Whether an output needs no counterpart in a replay. The timing of counts is free."""
+    if key[0] == "alert":
+        _, graph, applied, _ = key
+        return applied <= upgraded_at.get(graph, 0)
+    return key[0] in ("mistakes", "rejected")
+
+
+def _conflicts(outputs: Iterable[bytes]) -> Counter[tuple[str, str]]:
+    parsed = map(json.loads, outputs)
+    return Counter((each["graph"], each["reason"]) for each in parsed if each.get("conflict"))
 
 
 def _facts(line: bytes) -> list[object]:
