@@ -16,7 +16,7 @@
 - `answers` has the rules for answering. `predictions`, `reasons`, `ranking`, `suggestions` and
   `alerting` make the outputs of those names. `alerts` remembers who has been told of, and whose
   turn is next; `alert_sources` names an alert's source, and `sweep_schedule` says when to sweep.
-- `look_ups` answers without changing the graph.
+- `look_ups` answers without changing the graph, and `probabilities` gives every class's.
 - `requests` remembers which events have been applied, so that a retry repeats none.
 - `capacity` enforces the limits, using the memory sizes in `prices`. `cost_estimate` predicts which
   events are slow, and `warming` compiles the kernels ahead.

@@ -210,7 +210,9 @@ def _settled_scores(state: GraphState, alerts: Alerts, vertices: list[int]) -> I
     if state.clears is None:
         return scores.values()
     reopened = state.clears.reopened(vertices)
-    closed = [vertex for vertex in vertices if alerts.raised[vertex] and vertex not in reopened]
+    graph = state.graph
+    cleared = [vertex for vertex in vertices if graph.labels[vertex] != graph.positive_class]
+    closed = [vertex for vertex in cleared if alerts.raised[vertex] and vertex not in reopened]
     if closed:
         own_scores = state.clears.learner.scores_if_unlabelled(np.array(closed))
         scores.update(zip(closed, own_scores.tolist(), strict=True))

@@ -96,7 +96,9 @@ def replay(
     answered: bool = True,
     swept: bool = False,
 ) -> float:
-    """Apply the steps, emit their outputs, and return the seconds spent on all but graph updates.
+    """Apply the steps, emit their outputs, and return the seconds spent on queries and labels.
+
+    Those include any interactions and features that are applied together with them.
 
     With `counts_every`, a graph's counts are emitted after that many of its labels, and at the
     end. If `live`, each step is applied before the next is awaited. If `swept`, the alerts that are
@@ -111,6 +113,8 @@ def replay(
             seconds += _flush(engine, batch, emit, answered)
             _flush(engine, [step], emit, answered)
             continue
+        if batch and _is_trial(step) and not _is_trial(batch[0]):
+            _flush(engine, batch, emit, answered)  # such as a table of features
         batch.append(step)
         counts_are_due = False
         if counts_every and type(event) is Label:
@@ -131,10 +135,14 @@ def replay(
     return seconds
 
 
+def _is_trial(step: Step) -> bool:
+    return isinstance(step[0], Query | Label)
+
+
 def _flush(
     engine: Engine, steps: list[Step], emit: Callable[[Output], object], answered: bool
 ) -> float:
-    """Apply some steps, and empty their list. Return the seconds that the engine took."""
+    """Apply some steps, and empty their list. Return the seconds, if they began with a trial."""
     if not steps:
         return 0.0
     events = [event for event, _ in steps]
@@ -142,7 +150,7 @@ def _flush(
     start = perf_counter()
     for outcome in apply_or_reject(engine, events, lambda k: steps[k][1], answered=answered):
         outputs += outcome.outputs
-    seconds = perf_counter() - start
+    seconds = perf_counter() - start if _is_trial(steps[0]) else 0.0
     steps.clear()
     _emit_all(outputs, emit)
     return seconds

@@ -25,8 +25,8 @@ from stream_app.learners.auto.ranker import RankerArrays, score_at
 INTERACTION, FEATURES, QUERY = range(3)
 ABSENT = -1
 MOST_DUE = 16  # additions that one step may expire, so that the spine is sure to be patched
-CHANGES_PER_STEP = 6  # at most, and then at most
-CHANGES_PER_EXPIRY = 4  # so many more for each addition that expires
+CHANGES_PER_STEP = 7  # at most: the clock, two vertices, their kinds, the edge and the activity
+CHANGES_PER_EXPIRY = 4  # and at most so many more for each addition that expires
 
 # A step's vertices are places in the run's list of ids. Its features are entries of the run.
 STEP = np.dtype(

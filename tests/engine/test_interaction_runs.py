@@ -19,6 +19,7 @@ from stream_app.events import (
     Query,
     Rejected,
 )
+from stream_app.learners.auto.training.gradual_fit import GradualFit
 
 pytestmark = pytest.mark.slow
 
@@ -102,6 +103,32 @@ def test_a_run_equals_its_events_one_at_a_time(seed, settings):
     outputs, share = both_ways([Configure(**settings), *payments(seed)])
     assert share > 0.5
     assert any(type(output) is Alert for output in outputs) == ("alert_above" in settings)
+
+
+def test_so_does_a_run_of_the_steps_that_change_most():
+    kinds = {"source_kind": "card", "target_kind": "shop"}
+    new_ends = [Interaction(f"c{k}", f"s{k}", time=1e9 + k, **kinds) for k in range(1500)]
+    _, share = both_ways([Configure(**CASES), *new_ends])
+    assert share > 0.5
+
+
+def test_so_does_one_that_meets_a_case_whose_alert_is_still_raised():
+    events = list(payments(9, oddities=0))
+    settings = Configure(positive="fraud", labelling="changing", alert_above=0.3)
+    outputs, _ = both_ways([settings, *events[:2500], Configure(**CASES), *events[2500:]])
+    assert any(type(output) is Alert for output in outputs)
+
+
+def test_no_routine_payment_waits_for_a_whole_fit(monkeypatch):
+    engine = Engine()
+    engine.apply(Configure(**CASES))
+    whole_fits = []
+    monkeypatch.setattr(GradualFit, "fit_now", whole_fits.append)
+    draw = random.Random(0)
+    pairs = (draw.sample(range(40), 2) for _ in range(12_000))
+    list(apply_or_reject(engine, [Interaction(f"a{a}", f"a{b}") for a, b in pairs], str))
+    assert engine.graphs["default"].graph.interactions == 12_000
+    assert not whole_fits
 
 
 def test_so_does_a_run_without_times():

@@ -13,7 +13,6 @@ import numpy as np
 
 DAY = 86_400
 FLAGS = "--positive", "fraud", "--labelling", "positive-only", "--edge-lifetime", "14d"
-GRAPH = "accounts"
 
 _START = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 _DAYS = 60

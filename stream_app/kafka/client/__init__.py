@@ -14,7 +14,7 @@ Reading
 - `cursor`: the one fetch loop, which all the readers below use.
 - `followed_topics`: a cursor that reconnects, and notices a topic that was created again.
 - `journal_reader`, `journal_export`, `replica`: the journal and the checkpoints.
-- `output_reader`, `watch`: the output topics.
+- `output_reader`, `rejection_reader`, `watch`: the output topics.
 - `source_reader`, `source_sample`: the user's own topics.
 
 Writing

@@ -1,5 +1,7 @@
 """A replay through Kafka and a running worker, with the outputs that a file replay gives.
 
+Only a table of interactions may give other scores: a worker fits as its rows come, and not once.
+
 Outputs come back on several topics, in no common order, and some may come twice. So the events go
 in rounds. Each round ends with a report, whose answer shows that the worker has come that far. The
 round's outputs are then put in the order of the events that caused them.

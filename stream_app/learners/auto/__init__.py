@@ -3,8 +3,11 @@
     walk from a vertex ─► evidence, in named columns ─► linear model ─► blend ─► guard ─► answer
 
 `learner` puts the parts together, as the graph's labelling asks. `classifier` gives each class a
-probability, in a `table`; `ranker` scores likeness to the confirmed cases; `sample_check` and
-`fair_sample` decide whether cases may be taken for a fair sample. `serving` turns a table into an
+probability, in a `table`, to which its `trees` make a `correction`. `ranker` scores likeness to the
+confirmed cases; `sample_check` and `fair_sample` decide whether cases may be taken for a fair
+sample.
+
+`serving` turns a table into an
 answer, under the `guard`, and `reasons` accounts for it. `topics` says what each column is about,
 and `named_columns` hands the columns to a model of the user's own. `reading` shares many vertices
 among the cores.

@@ -57,8 +57,9 @@ class ChosenFeatures(Block):
         keys = self.store.keys
         pairs = zip(self._chosen, self._keys, strict=True)
         chosen = [column for column, key in pairs if keys[column] == key]
-        if self.store.writes >= self._next_look:
-            self._next_look = int(_LOOK_AGAIN * self.store.writes) + 1
+        changes = max(0, self.store.writes - 1)  # since the first, with which the block began
+        if changes >= self._next_look:
+            self._next_look = int(_LOOK_AGAIN * changes) + 1
             holders = self.store.usage[: len(keys), HOLDERS]
             common = np.flatnonzero(holders >= max(2, _LEAST_SHARE * self.store.described))
             new = [column for column in common.tolist() if column not in chosen]

@@ -10,11 +10,11 @@ _DRAWS_PER_VERTEX = 8  # before `open_sample` gives up on a graph that is nearly
 _MOST_SURVEYED = 200_000  # vertices
 
 
-def stable_sample(vertices: Ints, count: int, seed: int = 0) -> Ints:
+def stable_sample(vertices: Ints, count: int) -> Ints:
     """The vertices of lowest lot. A vertex's lot never changes, so one sample is like the last."""
     if len(vertices) <= count:
         return vertices
-    lots = _lots(vertices.astype(np.int64), seed)
+    lots = _lots(vertices.astype(np.int64), 0)
     return vertices[lots < np.partition(lots, count)[count]]
 
 

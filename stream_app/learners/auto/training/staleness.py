@@ -35,6 +35,7 @@ class Staleness:
     def reset(self) -> None:
         self._changed = 0.0
         self._size = self._graph_size()
+        self._version = self._graph.version
         self._described, self._writes = self._feature_counts()
 
     def make_due(self) -> None:
@@ -50,6 +51,7 @@ class Staleness:
         described, writes = self._feature_counts()
         size_change = abs(size - self._size)
         feature_changes = writes - self._writes
+        at_once = size_change
         if graph.activity is None:
             self._changed += size_change / (size + 1) + feature_changes / max(1, graph.vertices)
             if rebuilt:  # which shows that edges turned over
@@ -58,7 +60,10 @@ class Staleness:
             routine = (size_change + feature_changes) / min(size + 1, _LARGEST_SIZE)
             newly_described = max(0, described - self._described) / max(1, graph.vertices)
             self._changed += _ROUTINE_WEIGHT * routine + newly_described
-        self._is_upheaval = size_change >= max(_LEAST_UPHEAVAL, _UPHEAVAL_SHARE * size)
+            # What came one change at a time, as during a rest, is no upheaval.
+            at_once -= graph.version - self._version
+        self._is_upheaval = at_once >= max(_LEAST_UPHEAVAL, _UPHEAVAL_SHARE * size)
+        self._version = graph.version
         self._size = size
         self._writes = writes
         self._described = described if graph.activity is None else max(described, self._described)
@@ -71,11 +76,12 @@ class Staleness:
 
     def state(self) -> dict[str, Any]:
         counts = {"size": self._size, "described": self._described, "writes": self._writes}
-        return {"changed": self._changed, **counts}
+        return {"changed": self._changed, "version": self._version, **counts}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._changed = number(state["changed"], float, "auto's time to fit")
         self._size = number(state["size"], int, "auto's time to fit")
+        self._version = number(state["version"], int, "auto's time to fit")
         self._described = number(state["described"], int, "auto's time to fit")
         self._writes = number(state["writes"], int, "auto's time to fit")
 
