@@ -66,6 +66,7 @@ def test_a_backtest_that_cannot_mean_anything_says_why(change, message):
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_on_simulated_payments_it_beats_the_baselines_and_finds_nothing_in_noise(data, shuffled):
     labels = pd.read_csv(data / "timed" / "amlsim_synthetic" / "labels.csv")
+    labels = labels.sample(frac=0.25, random_state=0)  # tools/bench takes them all, in minutes
     if shuffled:
         labels["label"] = np.random.default_rng(0).permutation(labels["label"])
     payments = pd.read_csv(data / "timed" / "amlsim_synthetic" / "edges.csv.xz")
