@@ -29,7 +29,7 @@ Pairs = list[tuple[int, int]]
 
 
 class Additions(NamedTuple):
-    """What an update adds, by number: every vertex that it names, and its edges but any loops."""
+    """What an update adds, by number: every vertex that it names, and its edges."""
 
     vertices: Ints
     sources: Ints
@@ -45,7 +45,7 @@ def change(
 ) -> SpineChange | None:
     """Apply an update, removals first. If given, `weigh` says what weights its edges get.
 
-    Return how the spine followed, or None if nothing changed.
+    `weigh` is not shown the loops. Return how the spine followed, or None if nothing changed.
     """
     graph = state.graph
     leaving = [graph.index[name] for name in update.remove_vertices if name in graph.index]
@@ -118,12 +118,13 @@ def _add(
         added = added._replace(weights=weigh(added))
 
     if patch:
-        for a, b, weight in zip(*(column.tolist() for column in added[1:]), strict=True):
+        rows = added.sources.tolist(), added.targets.tolist(), added.weights.tolist()
+        for a, b, weight in zip(*rows, strict=True):
             if a != b:
                 graph.set_edge(a, b, weight, repeats)
         patches = graph.version - version
     else:
-        is_changed = graph.adjacency.set_edges(*added[1:], repeats)
+        is_changed = graph.adjacency.set_edges(added.sources, added.targets, added.weights, repeats)
         patches = int(is_changed or graph.vertices > vertex_count)
 
     for kind, places in edges.kinds.items():

@@ -38,7 +38,7 @@ class VertexKinds:
         if kind not in self.names:
             self.names.append(kind)
             self.grow(room)
-        number = 1 + self.names.index(kind)
+        number = self.number_of(kind)
         changes = int(np.count_nonzero(self.numbers[vertices] != number))
         self.numbers[vertices] = number
         return changes
@@ -58,11 +58,9 @@ class VertexKinds:
         return self.names[number - 1] if number else None
 
     def select(self, vertices: Ints, kind: str | None) -> Ints:
-        if kind is None:
-            return vertices[self.numbers[vertices] == 0] if self.names else vertices
-        if kind not in self.names:
-            return vertices[:0]
-        return vertices[self.numbers[vertices] == 1 + self.names.index(kind)]
+        if not self.names:
+            return vertices if kind is None else vertices[:0]
+        return vertices[self.numbers[vertices] == self.number_of(kind)]
 
     def state(self, vertices: int) -> dict[str, Any]:
         return {"names": self.names, "numbers": self.numbers[:vertices]}
