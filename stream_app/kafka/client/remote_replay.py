@@ -122,7 +122,7 @@ async def _wait_for_worker(connection: Connection) -> None:
         if monotonic() > deadline:
             raise BrokerError(
                 f"no worker is running with prefix {connection.prefix} on {connection.broker}; "
-                "start one with "
+                "wait for the /healthz of one that is starting, or start one with "
                 f"`spinestream worker --broker {connection.broker} --prefix {connection.prefix}`"
             )
         await asyncio.sleep(0.5)
