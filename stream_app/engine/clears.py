@@ -19,7 +19,6 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import rel_entr
 
 from stream_app.events import Reopened
 from stream_app.events.values import Count
@@ -27,10 +26,10 @@ from stream_app.graph.arrays import Ints, Singles
 from stream_app.graph.labelled import LabelledGraph
 from stream_app.learners.auto.learner import Auto
 from stream_app.learners.auto.ranker import Ranker
+from stream_app.learners.auto.surrounding import is_surrounded
 from stream_app.stored import require
 
 LEAST_LIFT = 10.0  # of the odds
-LEAST_SURPRISE = 14.0  # in nats, which is a chance of under one in a million
 _BATCH = 20_000  # vertices whose evidence is held at a time
 # Cases are also looked for beyond so many neighbours with a kind, unless they are hubs.
 _SHARED_NEIGHBOURS = 32
@@ -195,21 +194,13 @@ class Clears:
         return self._columns.index(columns)
 
     def _surrounded_share(self, vertex: int) -> float:
-        """The cases' share of the vertices near a cleared one if they surround it, or else 0.
-
-        The surprise of the new cases is Chernoff's exponent, at the graph's rate of cases.
-        """
+        """The cases' share of the vertices near a cleared one if new ones surround it, or 0."""
         graph = self.graph
         near = self._near(vertex)
         earlier_cases = self._clears[vertex].cases
         new_cases = self._count_cases(near) - earlier_cases
-        if new_cases < 2:
-            return 0.0
-        candidates = len(near) - earlier_cases
-        share = new_cases / candidates
         rate = graph.class_sizes.item(graph.positive_class) / graph.vertices
-        surprise = candidates * (rel_entr(share, rate) + rel_entr(1 - share, 1 - rate))
-        if share <= rate or surprise < LEAST_SURPRISE:
+        if not is_surrounded(float(new_cases), float(len(near) - earlier_cases), rate):
             return 0.0
         return (earlier_cases + new_cases) / len(near)
 

@@ -33,6 +33,7 @@ from stream_app.learners.auto.models import boosting, forest, logistic
 from stream_app.learners.auto.models.forest import EVERY_MEMBER, Forest
 from stream_app.learners.auto.models.logistic import LogisticFit
 from stream_app.learners.auto.reading import read_in_stretches
+from stream_app.learners.auto.surrounding import Floor, least_log_odds
 from stream_app.learners.auto.table import LINKED
 from stream_app.learners.auto.training.gradual_fit import LEFT_OUT, GradualFit
 from stream_app.learners.auto.training.sampling import open_sample, stable_sample, surveyed
@@ -74,6 +75,7 @@ class RankerArrays(NamedTuple):
     reach: Reach
     fit: LogisticFit
     forest: Forest
+    floor: Floor
 
 
 class Ranker(GradualFit):
@@ -109,6 +111,7 @@ class Ranker(GradualFit):
             reach_in(self.graph),
             self.fit,
             served,
+            Floor.of(self.blocks),
         )
 
     def evidence(self, vertices: Ints, hidden: int = NOBODY) -> Singles:
@@ -126,7 +129,8 @@ class Ranker(GradualFit):
         """The log odds of some vertices, given their evidence."""
         rows = np.ascontiguousarray(rows)
         vertices = vertices.astype(np.int64)
-        return _weigh(self.fit, self.forest or forest.EMPTY, self.graph.labels, vertices, rows)
+        trees = self.forest or forest.EMPTY
+        return _weigh(self.fit, trees, Floor.of(self.blocks), self.graph.labels, vertices, rows)
 
     def log_odds(self, vertices: Ints, hidden: int = NOBODY) -> Floats:
         log_odds = np.zeros(len(vertices))
@@ -306,12 +310,15 @@ def score_at(graph: GraphArrays, ranker: RankerArrays, vertex: int, time: float)
     vertices = np.full(1, vertex)
     rows = np.zeros((1, ranker.width))
     gather(graph, ranker.blocks, ranker.positive, ranker.reach, vertices, NOBODY, time, rows)
-    log_odds = _weigh(ranker.fit, ranker.forest, graph.labels, vertices, rows.astype(np.float32))
+    singles = rows.astype(np.float32)
+    log_odds = _weigh(ranker.fit, ranker.forest, ranker.floor, graph.labels, vertices, singles)
     return logistic.sigmoid(log_odds)[0]
 
 
 @kernel
-def _weigh(fit: LogisticFit, trees: Forest, labels: Ints, vertices: Ints, rows: Singles) -> Floats:
+def _weigh(
+    fit: LogisticFit, trees: Forest, floor: Floor, labels: Ints, vertices: Ints, rows: Singles
+) -> Floats:
     log_odds = np.empty(len(rows))
     for k in range(len(rows)):
         log_odds[k] = logistic.log_odds_of(fit, rows[k])
@@ -319,6 +326,7 @@ def _weigh(fit: LogisticFit, trees: Forest, labels: Ints, vertices: Ints, rows: 
             # A labelled vertex is judged by the member that has not learned from it.
             member = forest.fold_of(vertices[k]) if labels[vertices[k]] >= 0 else EVERY_MEMBER
             log_odds[k] += forest.corrections(trees, rows[k], member)[0]
+        log_odds[k] = max(log_odds[k], least_log_odds(floor, rows[k]))
     return log_odds
 
 
