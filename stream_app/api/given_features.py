@@ -7,7 +7,8 @@ from stream_app.api.arguments import shown
 from stream_app.api.frame_columns import columns_of
 from stream_app.api.table_keywords import errors_naming_keywords, warn
 from stream_app.errors import InputError
-from stream_app.inputs.files.features import FeatureOptions, FeatureTable, read_features
+from stream_app.inputs.files.feature_table import FeatureTable
+from stream_app.inputs.files.features import FeatureOptions, read_features
 
 
 class GivenFeatures:

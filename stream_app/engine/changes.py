@@ -144,7 +144,7 @@ def _follow_changes(state: GraphState, patches: int, was_patched: bool) -> Spine
     if was_patched and is_due and graph.vertices + graph.edges > _TOO_LARGE_TO_REBUILD:
         graph.recycle()
         state.patches = 0
-        state.fixed &= not graph.classes
+        state.note_update()
         state.trials.graph_changed(rebuilt=True)
         return "patched"
     return follow(state, rebuild=is_due or not was_patched)
@@ -155,7 +155,7 @@ def follow(state: GraphState, rebuild: bool) -> SpineChange:
     if rebuild:
         state.graph.rebuild()
         state.patches = 0
-    state.fixed &= not state.graph.classes
+    state.note_update()
     state.trials.graph_changed(rebuild)
     return "rebuilt" if rebuild else "patched"
 

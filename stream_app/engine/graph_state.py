@@ -94,6 +94,11 @@ class GraphState:
     def score_is_probability(self) -> bool:
         return self.trials.served.score_is_probability
 
+    def note_update(self) -> None:
+        """An update that follows a label ends the bounds, which assume a fixed graph."""
+        if self.graph.classes:
+            self.fixed = False
+
     def set_up(
         self, learner_types: LearnerTypes, window: int, settings: Settings, restoring: bool = False
     ) -> None:

@@ -306,7 +306,7 @@ def _count(state: GraphState, run: Run, steps: Steps, alerts: Alerts | None) -> 
     graph.activity.interactions += len(interactions)
     state.patches = (state.patches or 0) + patches
     if patches or len(interactions):
-        state.fixed &= not graph.classes
+        state.note_update()
     if state.clears is not None and state.clears.any:
         ends = np.concatenate([interactions["vertex"], interactions["target"]])
         state.clears.interacted(run.vertices[ends])

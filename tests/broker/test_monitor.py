@@ -5,6 +5,7 @@ Set SPINESTREAM_MONITOR_SCREENSHOT to a file name to keep a picture of the page.
 
 import os
 import re
+import socket
 import time
 import uuid
 
@@ -14,6 +15,7 @@ from playwright.sync_api import expect
 from local_server import Server
 from local_worker import Worker, until
 from stream_app.web.dashboard.dashboard import MAX_GRAPHS
+from stream_app.web.dashboard.rejections import MAX_CAUSES
 
 DATE = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
 
@@ -69,6 +71,37 @@ def test_every_rejection_shows_once_and_none_passes_to_a_new_graph(server, other
     other_client.write("events", [{"type": "delete_graph", "graph": "shop"}, path("shop")])
     expect(page.locator("#rejected-count")).to_have_text(re.compile(f"^0 since {DATE}$"))
     expect(page.locator("#recorded")).to_be_empty()
+
+
+def test_the_page_says_when_causes_of_rejection_drop_out(server, other_client, page):
+    unknown = [{"type": "x" * length, "graph": "noisy"} for length in range(1, MAX_CAUSES + 6)]
+    other_client.write("events", [path("noisy"), *unknown])
+    page.goto(f"{server.url}#noisy")
+    expect(page.locator("#rejected-count")).to_have_text(f"{MAX_CAUSES + 5} so far")
+    expect(page.locator("#rejected")).to_contain_text("5 had older causes, no longer listed")
+
+
+@pytest.mark.parametrize("rest", [b"HTTP/1.0", b"HTTP/1.1\r\nHost: serve:8080"])
+def test_a_replicas_health_is_told_to_a_probe_with_any_host(server, rest):
+    until(lambda: server.request("/graphs")[0] == 200)
+    with socket.create_connection(("127.0.0.1", server.port)) as probe:
+        probe.sendall(b"GET /healthz " + rest + b"\r\n\r\n")
+        assert probe.recv(100).split()[1] == b"200"
+
+
+def test_a_replica_for_analysts_passes_on_verdicts_and_nothing_else(
+    worker, serve, flags, other_client
+):
+    other_client.write("events", [path("queue")])
+    analysts = serve(*flags, "--allow-verdicts")
+    until(lambda: analysts.ask("queue").get("vertices") == 4)
+    verdict = {"type": "label", "vertex": 1, "label": "ok", "by": "analyst"}
+    assert analysts.post("queue", verdict, {"type": "delete_graph"})[0] == 403
+    assert analysts.post("queue", verdict | {"vertex": "nobody"})[0] == 404
+    assert analysts.post("qeueu", verdict)[0] == 404
+    assert analysts.post("queue", verdict | {"label": "fraud"}, wait="true")[0] == 200
+    assert analysts.ask("queue")["classes"] == {"fraud": 1}
+    assert analysts.ask("qeueu")["status"] == 404
 
 
 def test_a_short_stream_draws_curves_and_a_late_learner_begins_where_it_joined(

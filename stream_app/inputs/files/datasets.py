@@ -9,12 +9,8 @@ from stream_app.errors import InputError
 from stream_app.graph.arrays import Floats
 from stream_app.graph.edges import Dataset, EdgeList
 from stream_app.inputs.files.columns_in_memory import Sources
-from stream_app.inputs.files.features import (
-    FeatureOptions,
-    FeatureTable,
-    merge_by_time,
-    read_features,
-)
+from stream_app.inputs.files.feature_table import FeatureTable, merge_by_time
+from stream_app.inputs.files.features import FeatureOptions, read_features
 from stream_app.inputs.files.graphs import read_graph
 from stream_app.inputs.files.label_columns import label_columns, left_out
 from stream_app.inputs.files.labels import (

@@ -1,4 +1,4 @@
-"""A vertex among cases ranks high, though the ranker has only ever seen such vertices as controls."""
+"""A vertex among cases ranks high, though the ranker has only seen such vertices as controls."""
 
 import random
 

@@ -69,9 +69,7 @@ class OwnActivity(ActivityBlock):
             names += OF_TIME
         for feature in self.activity.feature_names:
             names += [f"{statistic}[{feature}]" for statistic in OF_A_NUMBER]
-        for channel in self.channel_names():
-            for name in names:
-                yield f"{channel}.{name}", FirstWeight()
+        return self.in_each_channel(names)
 
     def arrays(self) -> ChannelActivity:  # type: ignore[override]
         activity = self.activity

@@ -1,6 +1,6 @@
 """What the blocks that read interactions have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -56,6 +56,11 @@ class ActivityBlock(Block):
             for relation in self.activity.relations
             for direction in DIRECTIONS
         ]
+
+    def in_each_channel(self, names: Sequence[str]) -> Iterator[tuple[str, FirstWeight]]:
+        for channel in self.channel_names():
+            for name in names:
+                yield f"{channel}.{name}", FirstWeight()
 
 
 @tight

@@ -32,9 +32,7 @@ class CasePartners(ActivityBlock):
     part = "graph"
 
     def list_columns(self) -> Iterator[tuple[str, FirstWeight]]:
-        for channel in self.channel_names():
-            for name in PER_CHANNEL:
-                yield f"{channel}.{name}", FirstWeight()
+        return self.in_each_channel(PER_CHANNEL)
 
     def arrays(self) -> None:  # type: ignore[override]
         return None

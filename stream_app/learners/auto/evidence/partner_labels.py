@@ -38,9 +38,7 @@ class PartnerLabels(ActivityBlock):
     reads_time = False
 
     def list_columns(self) -> Iterator[tuple[str, FirstWeight]]:
-        for channel in self.channel_names():
-            for name in PER_CHANNEL:
-                yield f"{channel}.{name}", FirstWeight()
+        return self.in_each_channel(PER_CHANNEL)
 
     def arrays(self) -> None:  # type: ignore[override]
         return None
