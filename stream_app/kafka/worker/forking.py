@@ -24,6 +24,7 @@ from stream_app.kafka.protocol.checkpoints import Serialiser
 
 CAN_FORK = sys.platform == "linux"
 SILENT_SECONDS = 300  # a child that sends nothing for so long is taken to hang
+_NICENESS = 10  # so that on busy cores the answers come first
 _PIPE_BYTES = 1 << 20  # the reader needs the GIL again for each pipeful
 _POLL_SECONDS = 0.01
 _PR_SET_PDEATHSIG = 1
@@ -82,6 +83,7 @@ def _fork(serialise: Serialiser) -> tuple[int, Connection]:
 def _run_child(serialise: Serialiser, sender: Connection, parent: int) -> NoReturn:
     """Send each record, and then None if all went well, or else the error's traceback."""
     try:
+        os.nice(_NICENESS)
         _detach(parent, keep=sender.fileno())
         serialise(lambda key, value: sender.send((key, value)))
         sender.send(None)

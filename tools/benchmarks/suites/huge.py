@@ -37,7 +37,7 @@ RATE = 100  # payments a second
 WARM_UP_SECONDS = 5  # in which a new worker loads the rest of its compiled loops
 LEAST_SECONDS = 40  # enough for a refit and a rebuild
 CHECKPOINTS = 2
-SAMPLE_SECONDS = 0.25
+SAMPLE_SECONDS = 2  # each sample walks all the child's pages, on the cores that are being timed
 STALLS_LISTED = 8
 
 
