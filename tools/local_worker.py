@@ -1,6 +1,8 @@
 """A worker process on loopback, for the demo, tests, fault runs and benchmarks."""
 
+import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -25,6 +27,12 @@ def until(condition: Callable[[], T], seconds: float = 120) -> T:
         if time.monotonic() > deadline:
             raise TimeoutError(f"still false after {seconds} s: {condition}")
         time.sleep(0.05)
+
+
+def freeze(process: subprocess.Popen) -> None:
+    """Stop a child, and wait until each of its threads has. The signal alone only asks them to."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
 
 class Worker(subprocess.Popen):

@@ -101,13 +101,17 @@ def answer(
 
 def ask(graph: LabelledGraph, learner: Learner, subject: Subject, scored: bool = False) -> Answer:
     """Answer for one vertex. If `scored` and the graph has a positive class, give its score too."""
-    guess = NO_GUESS
-    own_score = None
-    if is_asked(graph, learner, subject):
-        if graph.settings.rules.predicts_labels:
-            guess = learner.predict(subject.vertex)
-        if scored and graph.settings.positive is not None:
-            own_score = _learner_score(learner, subject.vertex, graph.positive_class)
+    if not is_asked(graph, learner, subject):
+        return answer(graph, learner, subject, NO_GUESS, None)
+    vertex = subject.vertex
+    positive = graph.positive_class
+    predicts = graph.settings.rules.predicts_labels
+    if predicts and scored and positive >= 0:
+        guess, shared_score = learner.predict_and_score(vertex, positive)
+        return answer(graph, learner, subject, guess, float(shared_score))
+    guess = learner.predict(vertex) if predicts else NO_GUESS
+    has_score = scored and graph.settings.positive is not None
+    own_score = _learner_score(learner, vertex, positive) if has_score else None
     return answer(graph, learner, subject, guess, own_score)
 
 

@@ -162,6 +162,10 @@ class Learner:
         guess = self.predict(vertex)
         return dict(guess.top).get(label, 0.0) if guess.top else float(guess.label == label)
 
+    def predict_and_score(self, vertex: int, label: int) -> tuple[Guess, float]:
+        """What `predict` and `score` give. Override it if the two can share their work."""
+        return self.predict(vertex), self.score(vertex, label)
+
     def probabilities(self, vertex: int) -> dict[int, float]:
         """What a guess's `top` would hold, by class, if it had no limit.
 

@@ -13,7 +13,7 @@ from confluent_kafka import Consumer, Producer, TopicCollection, TopicPartition
 from confluent_kafka.admin import NewTopic
 
 import local_release
-from local_worker import until
+from local_worker import freeze, until
 from stream_app.kafka.client import clients, topic_ids
 from stream_app.kafka.client.connection import Connection
 from stream_app.kafka.client.followed_topics import FollowedTopics, Recreated
@@ -183,7 +183,7 @@ def test_a_running_worker_leaves_topics_deleted_and_takes_a_backfill_whole(
     both.assert_each_applied_once()
 
     # So that it never sees the topics missing, or shorter than they were.
-    worker.send_signal(signal.SIGSTOP)
+    freeze(worker)
     both.make_again()
     both.send("third", 8)
     worker.send_signal(signal.SIGCONT)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from local_kafka import USER
 from local_rights import grant
-from local_worker import until
+from local_worker import freeze, until
 from rich_events import rich_events
 from stream_app.events import encode
 from stream_app.kafka.client.credentials import PASSWORD
@@ -38,7 +38,7 @@ def test_a_replica_with_read_rights_follows_a_trimmed_journal_and_a_deletion(
     assert [row["graph"] for row in server.request("/graphs")[1]["graphs"]] == ["held"]
     assert until(lambda: server.request("/state")[1]["rejections_trouble"])
 
-    server.send_signal(signal.SIGSTOP)
+    freeze(server)
     for _ in range(3):
         other_client.write("events", [encode(next(stream)) for _ in range(100)])
         ask("v0", "held")
@@ -104,7 +104,7 @@ def test_a_retry_after_a_timeout_is_applied_once_at_any_replica(
         path = f"/graphs/g/events?wait=true&timeout={timeout}"
         return server.request(path, body, **{"Idempotency-Key": "payment 1"})
 
-    worker.send_signal(signal.SIGSTOP)
+    freeze(worker)
     status, reply = decide(first, timeout=1)
     assert status == 504
     assert "with the same key" in reply["error"]
@@ -144,7 +144,7 @@ def test_the_page_says_recorded_only_once_a_worker_has_taken_the_verdict(
     expect(status).to_have_text(f"{first} is recorded as fraud")
     second = card.inner_text()
 
-    worker.send_signal(signal.SIGSTOP)
+    freeze(worker)
     page.route("**/events?*", lambda post: post.continue_(url=f"{post.request.url}&timeout=1"))
     page.keyboard.press("2")
     expect(status).to_contain_text(

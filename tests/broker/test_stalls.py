@@ -13,7 +13,7 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from local_kafka import Broker
-from local_worker import until
+from local_worker import freeze, until
 from stream_app.kafka.client import clients, writer
 from stream_app.kafka.client.connection import BrokerError, Connection
 from stream_app.kafka.client.followed_topics import FollowedTopics
@@ -47,7 +47,7 @@ def doomed(kafka, tmp_path):
 
 def test_healthz_is_not_ok_while_the_broker_is_frozen(start_worker, kafka, ask):
     worker = start_worker()
-    kafka.process.send_signal(signal.SIGSTOP)
+    freeze(kafka.process)
     try:
         until(lambda: worker.get("/healthz")[0] == 503)
     finally:
@@ -60,7 +60,7 @@ async def test_a_write_that_is_never_acknowledged_ends_in_an_error(
     producer, kafka, prefix, monkeypatch
 ):
     monkeypatch.setattr(writer, "PATIENCE_SECONDS", 1)
-    kafka.process.send_signal(signal.SIGSTOP)
+    freeze(kafka.process)
     try:
         with pytest.raises(BrokerError, match="too few in-sync replicas"):
             await producer.within(60, producer.write(prefix, 0, [(None, b"held up")]))

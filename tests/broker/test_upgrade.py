@@ -15,7 +15,7 @@ import local_release
 from faults.outputs import is_valid_repeat, key_of
 from local_kafka import Unavailable
 from local_server import Server
-from local_worker import until
+from local_worker import freeze, until
 from stream_app.evaluation.random_events import random_events
 from stream_app.events import REVISION, Label, Query, Report, encode
 from stream_app.kafka.protocol import checkpoints
@@ -198,7 +198,7 @@ def test_an_evicted_old_workers_checkpoint_does_not_win(
         return {head.partition(): checkpoints.FORMAT.open(head.value())[0] for head in heads}
 
     old = old_worker_past_a_checkpoint
-    old.send_signal(signal.SIGSTOP)
+    freeze(old)
     new = start_new()
     traffic.flow()
     assert last_head_versions() == {0: 3, 1: 3}

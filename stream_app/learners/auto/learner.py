@@ -107,17 +107,20 @@ class Auto(Learner):
     def predict(self, vertex: int) -> Guess:
         if self.classifier is None or self._withholds_all:
             return Guess(-1)
-        table, served = self._served(self.classifier, vertex)
-        source, top = serving.guess(table, served, self._guard)
-        if not top or top[0][0] == self._withheld_class:
-            return Guess(-1)
-        return Guess(top[0][0], source if source >= 0 else None, top)
+        return self._guess(*self._served(self.classifier, vertex))
 
     def score(self, vertex: int, label: int) -> float:
         ranker = self._ranker_of(label)
         if ranker is not None:
             return ranker.scores(np.array([vertex])).item()
         return self._probability(vertex, label, NOBODY)
+
+    def predict_and_score(self, vertex: int, label: int) -> tuple[Guess, float]:
+        if self.classifier is None or self._ranker_of(label) is not None:
+            return super().predict_and_score(vertex, label)
+        table, served = self._served(self.classifier, vertex)
+        guess = Guess(-1) if self._withholds_all else self._guess(table, served)
+        return guess, probability_of(table.classes, served, label)
 
     def probabilities(self, vertex: int) -> dict[int, float]:
         if self.classifier is None:
@@ -379,6 +382,12 @@ class Auto(Learner):
             table = classifier.table_without(vertex, hidden)
         blend = self._blend_at([vertex], hidden)
         return table, serving.served_probabilities(table, self._guard, blend, 0)
+
+    def _guess(self, table: ClassTable, served: Floats) -> Guess:
+        source, top = serving.guess(table, served, self._guard)
+        if not top or top[0][0] == self._withheld_class:
+            return Guess(-1)
+        return Guess(top[0][0], source if source >= 0 else None, top)
 
     def _probability(self, vertex: int, label: int, hidden: int) -> float:
         if self.classifier is None:
