@@ -94,7 +94,7 @@ def test_a_replica_for_analysts_passes_on_verdicts_and_nothing_else(
 ):
     other_client.write("events", [path("queue")])
     analysts = serve(*flags, "--allow-verdicts")
-    until(lambda: analysts.ask("queue").get("vertices") == 4)
+    until(lambda: analysts.ask("queue").get("applied"))
     verdict = {"type": "label", "vertex": 1, "label": "ok", "by": "analyst"}
     assert analysts.post("queue", verdict, {"type": "delete_graph"})[0] == 403
     assert analysts.post("queue", verdict | {"vertex": "nobody"})[0] == 404
