@@ -1,6 +1,7 @@
 """`spinestream serve` on loopback, for tests, fault runs and benchmarks."""
 
 import json
+import socket
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -42,6 +43,12 @@ class Server(subprocess.Popen):
             http.request("GET" if body is None else "POST", path, body, headers)
             response = http.getresponse()
             return response.status, json.loads(response.read())
+
+    def probe(self, rest: bytes) -> int:
+        """The status of /healthz. `rest` is the request after its path, sent just as it is."""
+        with socket.create_connection(("127.0.0.1", self.port), timeout=60) as connection:
+            connection.sendall(b"GET /healthz " + rest + b"\r\n\r\n")
+            return int(connection.recv(100).split()[1])
 
     def ask(self, graph: str, route: str = "", **query: object) -> Any:
         """The JSON of a GET about a graph, whatever its status."""

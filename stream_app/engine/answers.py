@@ -105,13 +105,13 @@ def ask(graph: LabelledGraph, learner: Learner, subject: Subject, scored: bool =
         return answer(graph, learner, subject, NO_GUESS, None)
     vertex = subject.vertex
     positive = graph.positive_class
-    predicts = graph.settings.rules.predicts_labels
-    if predicts and scored and positive >= 0:
-        guess, shared_score = learner.predict_and_score(vertex, positive)
-        return answer(graph, learner, subject, guess, float(shared_score))
-    guess = learner.predict(vertex) if predicts else NO_GUESS
-    has_score = scored and graph.settings.positive is not None
-    own_score = _learner_score(learner, vertex, positive) if has_score else None
+    wants_label = graph.settings.rules.predicts_labels
+    wants_score = scored and graph.settings.positive is not None
+    if wants_label and wants_score and positive >= 0:
+        guess, positive_score = learner.predict_and_score(vertex, positive)
+        return answer(graph, learner, subject, guess, float(positive_score))
+    guess = learner.predict(vertex) if wants_label else NO_GUESS
+    own_score = _learner_score(learner, vertex, positive) if wants_score else None
     return answer(graph, learner, subject, guess, own_score)
 
 

@@ -5,7 +5,6 @@ Set SPINESTREAM_MONITOR_SCREENSHOT to a file name to keep a picture of the page.
 
 import os
 import re
-import socket
 import time
 import uuid
 
@@ -84,9 +83,7 @@ def test_the_page_says_when_causes_of_rejection_drop_out(server, other_client, p
 @pytest.mark.parametrize("rest", [b"HTTP/1.0", b"HTTP/1.1\r\nHost: serve:8080"])
 def test_a_replicas_health_is_told_to_a_probe_with_any_host(server, rest):
     until(lambda: server.request("/graphs")[0] == 200)
-    with socket.create_connection(("127.0.0.1", server.port)) as probe:
-        probe.sendall(b"GET /healthz " + rest + b"\r\n\r\n")
-        assert probe.recv(100).split()[1] == b"200"
+    assert server.probe(rest) == 200
 
 
 def test_a_replica_for_analysts_passes_on_verdicts_and_nothing_else(

@@ -87,9 +87,7 @@ def test_reasons_are_for_the_class_that_is_asked_for(server):
 
 @pytest.mark.parametrize("rest", [b"HTTP/1.0", b"HTTP/1.1\r\nHost: serve:8080"])
 def test_a_health_probe_may_call_the_server_anything(server, rest):
-    with socket.create_connection(("127.0.0.1", server.port), timeout=60) as probe:
-        probe.sendall(b"GET /healthz " + rest + b"\r\n\r\n")
-        assert probe.recv(100).split()[1] == b"200"
+    assert server.probe(rest) == 200
 
 
 def test_a_positive_class_that_no_label_has_is_refused(files, tmp_path):

@@ -7,7 +7,7 @@ What a file means:
   and `weights` makes a simple graph of it unless its rows are interactions. `details` reads their
   times, relations, features and kinds, and `end_kinds` names the vertices that have a kind.
 - `labels`, `features`, `points` and `events` each read one kind of file. `label_columns` finds
-  features that are really the labels.
+  features that are really the labels, and `feature_table` holds the features that were read.
 
 The graph formats:
 

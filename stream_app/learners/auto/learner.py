@@ -116,11 +116,10 @@ class Auto(Learner):
         return self._probability(vertex, label, NOBODY)
 
     def predict_and_score(self, vertex: int, label: int) -> tuple[Guess, float]:
-        if self.classifier is None or self._ranker_of(label) is not None:
+        if self.classifier is None or self._withholds_all or self._ranker_of(label) is not None:
             return super().predict_and_score(vertex, label)
         table, served = self._served(self.classifier, vertex)
-        guess = Guess(-1) if self._withholds_all else self._guess(table, served)
-        return guess, probability_of(table.classes, served, label)
+        return self._guess(table, served), probability_of(table.classes, served, label)
 
     def probabilities(self, vertex: int) -> dict[int, float]:
         if self.classifier is None:

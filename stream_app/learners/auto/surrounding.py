@@ -50,7 +50,10 @@ def is_surrounded(cases: float, near: float, case_rate: float) -> bool:
 
 @tight
 def least_log_odds(floor: Floor, row: Singles) -> float:
-    """The cases' share of a surrounded vertex's neighbours. Any other vertex has no floor."""
+    """The log odds that a surrounded vertex's neighbour is a case. Any other vertex has no floor.
+
+    Reasons put usual values in some columns, so a row may have more cases than neighbours.
+    """
     cases = np.rint(np.expm1(row[floor.cases_column]))
     degree = np.rint(np.expm1(row[floor.degree_column]))
     if cases > degree or not is_surrounded(cases, degree, floor.case_rate):
