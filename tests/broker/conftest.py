@@ -98,6 +98,8 @@ def watermarks(consumer, partition):
     """None while the partition has no leader, as just after its broker was frozen."""
     with suppress(KafkaException):
         return consumer.get_watermark_offsets(partition, timeout=60)
+    consumer.list_topics(partition.topic, timeout=60)  # or it may go on believing there is none
+    return None
 
 
 class OtherClient:
